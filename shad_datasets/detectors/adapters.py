@@ -113,19 +113,10 @@ class Plain(Adapter):
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
         self.fitted_, self.rows_ = self._fresh(copy.deepcopy(self.wrapped)), values
         self.own_scores_ = None
-        if self.alone_ and not self.causal and hasattr(self.fitted_, "fit_score"):
+        if self._fitted_alone and not self.causal and hasattr(self.fitted_, "fit_score"):
             self.own_scores_ = self.fitted_.fit_score(values.copy())
         else:
             self.fitted_.fit([part.copy() for part in parts_of(values, lengths)])
-
-    alone_ = False
-
-    def fit_examine(self, series: Any) -> Evidence:
-        self.alone_ = True
-        try:
-            return super().fit_examine(series)
-        finally:
-            self.alone_ = False
 
     def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
         known = values is self.rows_ and self.own_scores_ is not None

@@ -53,6 +53,9 @@ class Detector(Parameters):
     if TYPE_CHECKING:  # or they would be taken for parameters
         _threshold: float | None = None
         _own_scores: np.ndarray | None = None
+        _fitted_alone: bool = False  # on the series that it judges, which may hold faults
+        _series_alert: str | None = None  # these two came with the series that is being judged
+        _series_calls: tuple[tuple[str, str], ...] | None = None
 
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
         """Learn from series of these lengths, laid end to end."""
@@ -88,6 +91,7 @@ class Detector(Parameters):
 
     def fit(self, series: Any) -> Self:
         """Learn from a list of series: arrays, DataFrames or Series, or a `datasets` split."""
+        self._fitted_alone = False
         self._learn(series)
         if self.causal and not self._known_causal:
             check_causal(self, self.threshold_sample_[0])
@@ -163,6 +167,7 @@ class Detector(Parameters):
         return self.fit_examine(series).scores
 
     def fit_examine(self, series: Any) -> Evidence:
+        self._fitted_alone = True
         values = self._learn([series])
         if self.causal:
             evidence = self.examine(as_series(series, in_any_order=True), seen=True)
@@ -175,6 +180,7 @@ class Detector(Parameters):
         """Scores and attributions from one pass."""
         series = as_series(series)
         self._check_fitted()
+        self._series_alert, self._series_calls = series.alert, series.calls
         values = aligned(series, self.names_, self.n_metrics_)
         if self.causal:
             check_finite(values)
@@ -209,6 +215,7 @@ class Detector(Parameters):
         self.check_parameters()
         series = as_series_list(data)
         self.names_, self.n_metrics_ = series[0].names, series[0].values.shape[1]
+        self._series_alert, self._series_calls = series[0].alert, None
         self.notes_: list[str] = []
         parts = [self._filled(aligned(one, self.names_, self.n_metrics_)) for one in series]
         # Scaling copies; without it the detector must not keep a view of the caller's array.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data.series import Series
 from ..base import Detector, Evidence, one_of
-from ..inputs import as_series, as_series_list
+from ..inputs import as_series_list
 
 ONLY_RANKS = "it ranks causes once for a whole series, and gives every row the same score"
 
@@ -24,8 +24,6 @@ class CauseFinder(Detector):
     scaling: str = one_of("none", "metric", "row")
 
     _never_causal = "ranks causes from all rows of a fault"
-    _alert = None
-    _calls = None
 
     def _merits(self, fault: Series) -> np.ndarray:
         """One value for each metric, higher for the more to blame, and NaN for one that is ruled out."""
@@ -33,8 +31,7 @@ class CauseFinder(Detector):
 
     def _learn(self, data: Any) -> np.ndarray:
         series = as_series_list(data)
-        self.components_, self.calls_, self._alert = series[0].components, series[0].calls, series[0].alert
-        self._calls = None
+        self.components_, self.calls_ = series[0].components, series[0].calls
         values = super()._learn(series)
         self.notes_.append(ONLY_RANKS)
         return values
@@ -43,13 +40,9 @@ class CauseFinder(Detector):
         """These rows with all that is known of the system. A metric of no known component stands for itself."""
         names = self.names_ or tuple(map(str, range(self.n_metrics_)))
         components = tuple(component or name for component, name in zip(self.components_ or names, names))
-        return Series("", values, names, components=components, calls=self._calls or self.calls_)
-
-    def examine(self, series: Any, seen: bool = False) -> Evidence:
-        series = as_series(series)
-        self._alert, self._calls = series.alert, series.calls
-        return super().examine(series, seen)
+        return Series("", values, names, components=components, calls=self._series_calls or self.calls_)
 
     def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
-        fault = replace(self._series(values), alert=self._alert if self._alert in (self.names_ or ()) else None)
+        alert = self._series_alert if self._series_alert in (self.names_ or ()) else None
+        fault = replace(self._series(values), alert=alert)
         return Evidence(np.zeros(len(values)), lambda: np.tile(places(self._merits(fault)), (len(values), 1)))

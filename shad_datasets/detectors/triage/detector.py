@@ -9,7 +9,7 @@ import numpy as np
 from ...data.series import Series
 from ..base import Detector, Evidence, one_of
 from ..following import Follower
-from ..inputs import as_series, as_series_list, parts_of
+from ..inputs import as_series_list, parts_of
 from .cycles import Clock
 from .model import Model, Recording
 from .robust import ENOUGH_ROWS
@@ -67,9 +67,6 @@ class Triage(Detector):
     without: str | tuple[str, ...] = ()
 
     handles_missing = True
-    _alone = False
-    _alert = None
-    _calls = None
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -90,25 +87,12 @@ class Triage(Detector):
         """Which rows the alert is about cannot be told before the last, so a causal one does without."""
         return not (self.causal or {"alert", "hierarchy"} & set(self._left_out))
 
-    def examine(self, series: Any, seen: bool = False) -> Evidence:
-        series = as_series(series)
-        self._alert, self._calls = series.alert, series.calls
-        return super().examine(series, seen)
-
-    def fit_examine(self, series: Any) -> Evidence:
-        self._alone = True
-        try:
-            return super().fit_examine(series)
-        finally:
-            self._alone = False
-
     def _learn(self, data: Any) -> np.ndarray:
         self.check_parameters()
         series = as_series_list(data)
         self.traits_, self.interval_ = traits_of(series[0], self.hierarchy), series[0].interval
         if not self.uses_graph:
             self.traits_ = self.traits_._replace(calls=())
-        self._alert, self._calls = series[0].alert, None
         values = super()._learn(series)
         if self.causal:
             self.live_.floor = max(_OUTAGE_HEIGHT * self._threshold_from_training(), 1.0)
@@ -117,7 +101,7 @@ class Triage(Detector):
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
         reference = [Recording(part, Clock(self.interval_)) for part in parts_of(values, lengths)]
         left_out = (*self._left_out, "backcast") if self.causal else self._left_out
-        self.model_ = Model(reference, self.traits_, without=left_out, alone=self._alone)
+        self.model_ = Model(reference, self.traits_, without=left_out, alone=self._fitted_alone)
         if self.causal:
             from .live import LiveModel  # it needs numba, which is slow to import
 
@@ -130,8 +114,8 @@ class Triage(Detector):
 
     def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
         findings = self.model_.examine(Recording(values))
-        if self.uses_graph and self._calls:
-            findings = replace(findings, traits=findings.traits._replace(calls=tuple(self._calls)))
-        if self.uses_alert and self.names_ and self._alert in self.names_:
-            findings = replace(findings, alert=self.names_.index(self._alert))
+        if self.uses_graph and self._series_calls:
+            findings = replace(findings, traits=findings.traits._replace(calls=tuple(self._series_calls)))
+        if self.uses_alert and self.names_ and self._series_alert in self.names_:
+            findings = replace(findings, alert=self.names_.index(self._series_alert))
         return Evidence(findings.scores, findings.attributions)
