@@ -1,7 +1,6 @@
 """Download a public data set once, check it, and keep it in the user's cache."""
 
 import logging
-import os
 import re
 import shutil
 from dataclasses import replace
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 
 from .atomic_files import work_folder
 from .collections import COLLECTIONS, Collection, Remote
-from .download import DamagedArchiveError, cache_folder, download, unpack, url_key
+from .download import DamagedArchiveError, cache_folder, download, mirrored, unpack, url_key
 from .formats.folders import stem
 from .formats.options import ReadOptions
 from .formats.registry import FORMATS
@@ -73,8 +72,7 @@ def _fetch(name: str, remote: Remote) -> Path:
     if remote.by_hand:
         target.parent.mkdir(parents=True, exist_ok=True)
         raise FileNotFoundError(f"{name}: its host needs a browser. {by_hand}")
-    mirror = os.environ.get("SHAD_MIRROR")
-    download(f"{mirror.rstrip('/')}/{remote.url.partition('://')[2]}" if mirror else remote.url, target, by_hand)
+    download(mirrored(remote.url), target, by_hand)
     return target
 
 

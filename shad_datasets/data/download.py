@@ -41,6 +41,12 @@ def display_name(source: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if parts else source
 
 
+def mirrored(url: str) -> str:
+    """Where a public data set's file comes from: its own host, or the mirror in `SHAD_MIRROR`."""
+    mirror = os.environ.get("SHAD_MIRROR")
+    return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
+
+
 def url_key(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:16]
 

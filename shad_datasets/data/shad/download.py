@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..atomic_files import work_folder
-from ..download import DamagedArchiveError, cache_folder, display_name, download, is_url, unpack, url_key
+from ..download import DamagedArchiveError, cache_folder, display_name, download, is_url, mirrored, unpack, url_key
 
 COMMIT = "593af1bcbecc9a3cef3d22cb51a930bf5f94a975"
 RELEASE_URL = f"https://github.com/scality/shad/archive/{COMMIT}.zip"
@@ -20,7 +20,7 @@ def open_release(source: str) -> Iterator[Path]:
     """A folder that holds the release. An archive is unpacked for as long as the context lasts."""
     path = cache_folder() / f"release-{url_key(source)}" if is_url(source) else Path(source).expanduser()
     if is_url(source) and not path.exists():
-        download(source, path, _ADVICE)
+        download(mirrored(source) if source == RELEASE_URL else source, path, _ADVICE)
     if path.is_dir():
         yield path
         return
