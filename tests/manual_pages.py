@@ -25,7 +25,7 @@ def blocks(text):
 
 
 def script(text):
-    """A page as one Python program, in which each block keeps its line number. It is empty if there is nothing to run."""
+    """A page as one Python program, in which each block keeps its line number. Empty if nothing runs."""
     lines = []
     for block in blocks(text):
         if block.mark == "file":

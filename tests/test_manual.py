@@ -1,7 +1,8 @@
 """The README and the manual do what they say: every block of bash or Python runs, and every link leads somewhere.
 
-A page's blocks run in order, in a folder of its own. On the line before a block, `<!-- not run: REASON -->` leaves it out,
-and `<!-- file: NAME -->` saves it under that name. One page alone: `pytest -n0 tests/test_manual.py -k live.md`.
+A page's blocks run in order, in a folder of its own. On the line before a block, `<!-- not run: REASON -->` leaves
+it out, and `<!-- file: NAME -->` saves it under that name.
+One page alone: `pytest -n0 tests/test_manual.py -k live.md`.
 
 A page finds these, all small and generated:
 
@@ -12,7 +13,7 @@ A page finds these, all small and generated:
 - `my_module.py` with `MyDetector`;
 - on loopback, SHAD's download, a Hub, and a language model at `$ENDPOINT`, called `$MODEL`.
 
-A tutorial starts in an empty folder, as a newcomer does, and downloads the real `asd` and `skab` from the loopback mirror.
+A tutorial starts in an empty folder, as a newcomer does, and downloads the real `asd` and `skab` from loopback.
 `SHAD_MANUAL_PYTHON` names another environment's interpreter to run the pages with, such as one that has the wheel.
 """
 
