@@ -53,14 +53,31 @@ def test_equal_methods_share_a_rank_and_a_bar():
     np.testing.assert_array_equal(places_by_row(np.array([[3, 1, 1, 5]])), [[2, 3.5, 3.5, 1]])
 
 
-def test_across_data_sets_equal_methods_are_rarely_parted_and_each_set_weighs_alike():
+def across(sets):
+    return standings(Estimate.pooled([Estimate.of(values) for values in sets], sets), np.ones(2, dtype=bool))
+
+
+@pytest.mark.parametrize("sizes_and_spreads", [((4, 3), (40, 1), (12, 0.1)), ((12, 1), (2, 1)), ((30, 1), (1, 1))])
+def test_across_data_sets_equal_methods_are_rarely_parted_and_each_set_weighs_alike(sizes_and_spreads):
     rng, parted = np.random.default_rng(0), 0
     for _ in range(300):
-        sets = [rng.normal(size=(count, 2)) * spread for count, spread in ((4, 3), (40, 1), (12, 0.1))]
-        pooled = Estimate.pooled([Estimate.of(values) for values in sets])
-        parted += standings(pooled, np.ones(2, dtype=bool)).beats.any()
-    assert 4 <= parted <= 27  # 5% of 300 is 15
-    np.testing.assert_allclose(pooled.means, np.mean([values.mean(axis=0) for values in sets], axis=0))
+        sets = [rng.normal(size=(count, 2)) * spread for count, spread in sizes_and_spreads]
+        parted += across(sets).beats.any()
+    assert parted <= 20  # 5% of 300 is 15
+    np.testing.assert_allclose(across(sets).means, np.mean([values.mean(axis=0) for values in sets], axis=0))
+
+
+@pytest.mark.parametrize("leads", [(0.2, 0.21), (0.02, 0.9)])
+def test_a_clear_lead_does_not_hang_on_whether_the_two_series_of_a_small_set_agree(leads):
+    rng = np.random.default_rng(0)
+    sets = [rng.normal([0.7, 0.45], 0.1, (30, 2)) for _ in range(5)]
+    assert across([*sets, np.column_stack([leads, [0, 0]])]).beats[0, 1]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_data_sets_of_one_size_are_tested_as_their_series_together(seed):
+    values = np.random.default_rng(seed).normal([0.5, 0], 1, (30, 2))
+    assert across(np.split(values, 3)).beats.any() == (stats.ttest_rel(*values.T).pvalue < 0.05)
 
 
 def test_bootstrap_interval_is_near_the_normal_one():

@@ -67,7 +67,7 @@ def verdicts(standings: Standings, names: Sequence[str], trivial: np.ndarray) ->
     order = [int(one) for one in np.argsort(standings.ranks, kind="stable")[: standings.ranked.sum()]]
     if len(order) < 2:
         return []
-    testable, sentences = all(spread.series > 1 for spread in standings.estimate.spreads), []
+    testable, sentences = standings.estimate.spread.series > 1, []
     leader, rivals = names[order[0]], [names[one] for one in order[1:] if not standings.beats[order[0], one]]
     if not testable:
         sentences.append("One series cannot show whether a lead is significant.")

@@ -20,10 +20,11 @@ class Overall(NamedTuple):
     win_rate_interval: np.ndarray
 
 
-def _estimate(board: Board, names: pd.Index, metric: str, look_ahead: bool, seed: int) -> Estimate:
+def _figures(board: Board, names: pd.Index, metric: str, look_ahead: bool) -> np.ndarray:
+    """As `(series, method)`, with NaN for a method that is not ranked on this board."""
     values = board.values(metric)[board.graded(metric)]
     values = np.where(board.eligible(values, look_ahead=look_ahead), values, np.nan)
-    return Estimate.of(pd.DataFrame(values, columns=board.names).reindex(columns=names).to_numpy(), seed)
+    return pd.DataFrame(values, columns=board.names).reindex(columns=names).to_numpy()
 
 
 def overall(boards: Sequence[Board], metric: str = "vus_pr", look_ahead: bool = True) -> Overall:
@@ -32,9 +33,11 @@ def overall(boards: Sequence[Board], metric: str = "vus_pr", look_ahead: bool = 
     On a single board, mean ranks and win rates are over its series.
     """
     names = pd.Index(sorted({name for board in boards for name in board.names}), name="detector")
-    estimates = [_estimate(board, names, metric, look_ahead, seed) for seed, board in enumerate(boards)]
+    by_set = [_figures(board, names, metric, look_ahead) for board in boards]
+    estimates = [Estimate.of(values, seed) for seed, values in enumerate(by_set)]
     figure = next(filter(None, (board.figure(metric) for board in boards)), None)
-    result = standings(Estimate.pooled(estimates), np.ones(len(names), bool), not figure or figure.higher_is_better)
+    higher_is_better = not figure or figure.higher_is_better
+    result = standings(Estimate.pooled(estimates, by_set), np.ones(len(names), bool), higher_is_better)
     means, ranked = np.array([one.means for one in estimates]), result.ranked
 
     places, interval, rivals = np.full(len(names), np.nan), np.full((2, len(names)), np.nan), ranked.sum() - 1

@@ -34,10 +34,16 @@ def bootstrap_interval(values: np.ndarray) -> tuple[float, float]:
 
 
 class Spread(NamedTuple):
-    """What one data set's series add to the uncertainty of the methods' means."""
+    """The covariance of the methods' means, and the number of series that it was estimated from."""
 
     covariance: np.ndarray
     series: int
+
+    @classmethod
+    def of(cls, values: np.ndarray, means: np.ndarray) -> "Spread":
+        count, centred = len(values), values - means
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return cls(centred.T @ centred / (count * (count - 1)), count)
 
 
 class Estimate(NamedTuple):
@@ -45,7 +51,7 @@ class Estimate(NamedTuple):
 
     means: np.ndarray
     draws: np.ndarray  # (method, bootstrap sample); NaN where there are too few series
-    spreads: list[Spread]
+    spread: Spread
 
     @classmethod
     def of(cls, values: np.ndarray, seed: int = 0) -> "Estimate":
@@ -58,39 +64,40 @@ class Estimate(NamedTuple):
             partial = ~known.all(axis=0)
             draws[partial] /= known.T[partial] @ weights
             draws[known.sum(axis=0) < 2] = np.nan
-            centred = values - means
-            return cls(means, draws, [Spread(centred.T @ centred / (count * (count - 1)), count)])
+        return cls(means, draws, Spread.of(values, means))
 
     @classmethod
-    def pooled(cls, estimates: Sequence["Estimate"]) -> "Estimate":
-        """The mean over data sets, each weighed alike. The sets are taken as given, and their series as samples."""
-        share = 1 / len(estimates)
-        means, draws = (
-            np.mean([one.means for one in estimates], axis=0),
-            np.mean([one.draws for one in estimates], axis=0),
-        )
-        spreads = [Spread(own.covariance * share**2, own.series) for one in estimates for own in one.spreads]
-        return cls(means, draws, spreads)
+    def pooled(cls, estimates: Sequence["Estimate"], values: Sequence[np.ndarray]) -> "Estimate":
+        """The mean over data sets, each weighed alike, from each set's estimate and the figures that it was made of.
+
+        The test takes the series of all sets as one sample, each scaled by its share in that mean. A t-test stays
+        within its level when variances are unequal. A variance for each set, as in Welch's test, is mostly luck for a
+        set of two or three series, and that luck would decide every verdict.
+        """
+        means = np.mean([one.means for one in estimates], axis=0)
+        draws = np.mean([one.draws for one in estimates], axis=0)
+        usual_size = np.mean([len(own) for own in values])
+        weighted = np.concatenate([own * (usual_size / max(len(own), 1)) for own in values])
+        return cls(means, draws, Spread.of(weighted, means))
 
 
-def _p_values(means: np.ndarray, spreads: list[Spread]) -> np.ndarray:
-    """Two-sided, for each pair. Over several data sets the degrees of freedom are Welch and Satterthwaite's."""
+def _p_values(means: np.ndarray, covariance: np.ndarray, series: int) -> np.ndarray:
+    """Two-sided, for each pair."""
     from scipy import special
 
     # var(a - b) = var(a) + var(b) - 2 cov(a, b). The floor keeps rounding from parting two equal methods.
-    parts = [np.maximum(np.add.outer(np.diag(own), np.diag(own)) - 2 * own, 1e-24) for own, _ in spreads]
-    variance = np.sum(parts, axis=0)
-    freedom = variance**2 / sum(part**2 / (series - 1) for part, (_, series) in zip(parts, spreads))
-    return 2 * special.stdtr(freedom, -np.abs(np.subtract.outer(means, means)) / np.sqrt(variance))
+    own = np.diag(covariance)
+    variance = np.maximum(np.add.outer(own, own) - 2 * covariance, 1e-24)
+    return 2 * special.stdtr(series - 1, -np.abs(np.subtract.outer(means, means)) / np.sqrt(variance))
 
 
 def significant_pairs(estimate: Estimate, among: np.ndarray) -> np.ndarray:
     """Whether each two of the methods `among` differ by `TEST`. A pair must pass the correction of both."""
     apart, count = np.zeros((len(among), len(among)), dtype=bool), np.count_nonzero(among)
-    if count < 2 or any(spread.series < 2 for spread in estimate.spreads):
+    if count < 2 or estimate.spread.series < 2:
         return apart
     chosen = np.ix_(among, among)
-    p = _p_values(estimate.means[among], [Spread(own[chosen], series) for own, series in estimate.spreads])
+    p = _p_values(estimate.means[among], estimate.spread.covariance[chosen], estimate.spread.series)
     np.fill_diagonal(p, np.inf)
     order = p.argsort(axis=1)
     limits = LEVEL / np.maximum(count - 1 - np.arange(count), 1)

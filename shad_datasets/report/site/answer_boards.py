@@ -82,7 +82,7 @@ def _standings(
     for name, lists in draws.items():
         means, resampled = np.array(lists)[:, 0], np.array(lists)[:, 1:]
         resampled[~np.isfinite(resampled).all(axis=1) | (count < 2)] = np.nan
-        ranking = standings(Estimate(means, resampled, [Spread(np.cov(resampled), count)]), complete)
+        ranking = standings(Estimate(means, resampled, Spread(np.cov(resampled), count)), complete)
         said = verdicts(ranking, [method["name"] for method in methods], np.array([one["trivial"] for one in methods]))
         yield name, describe_standings(ranking, subset, count) | {"chance": numbers(means[chance]), "verdicts": said}
 
