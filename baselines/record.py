@@ -2,14 +2,42 @@
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from shad_datasets import Advisor, get_protocol, load_results, load_source, run, save_summary
 
 RECORDED = Path(__file__).with_name("recorded")
-DATA_SETS = ("asd", "smd-2", "skab", "nab", "jumpstarter-2", "cloud-monitoring")
-METHODS = "trivial,triage,classical"
+DETECTION = ("asd", "smd-2", "skab", "nab", "jumpstarter-2", "cloud-monitoring", "smap", "msl")
+_CLASSICAL = "trivial,triage,classical"
+_CAUSAL = (
+    "trivial,triage,knn,lof,hbos,pca,kmeans,iforest,cblof,robust_pca,ocsvm,mcd,stat_threshold,zms,arima,sarima,"
+    "spectral_residual,left_stampi,eif,copod,ecod,loda"
+)
+# Cheapest first, and each is saved when it ends, so that a recording that is cut short is still of use.
+_NETWORKS = "torsk vae dagmm autoencoder lstmed nlinear dlinear fits cnn usad lstm_ad omni_anomaly"
+
+
+class Part(NamedTuple):
+    """Each of the `batches` of detectors is run on all of the `data`, and saved in `folder`."""
+
+    folder: str
+    protocol: str
+    data: tuple[str, ...]
+    batches: list[str]
+    seeds: int
+
+
+PARTS = {
+    "classical": Part("tab/classical", "tab", DETECTION, [_CLASSICAL], seeds=3),
+    "causes": Part(
+        "tab/causes", "tab", ("petshop-steady", "nezha", "asd", "smd-2"), ["root_cause,triage,zscore"], seeds=3
+    ),
+    "online": Part("online", "online", DETECTION, [_CAUSAL], seeds=3),
+    "shad": Part("shad", "shad", ("asd",), ["random,shad_paper"], seeds=1),
+    "networks": Part("tab/neural", "tab", DETECTION, _NETWORKS.split(), seeds=1),
+}
 
 
 def _keep(rows: pd.DataFrame, file: Path) -> None:
@@ -31,29 +59,30 @@ def _keep_features(name: str, file: Path) -> None:
     table.sort_values(["dataset", "series"]).to_csv(file, index=False, float_format="%.4g")
 
 
+def _record(part: Part, detectors: str, data: str, options: argparse.Namespace) -> int:
+    """Returns the number of rows that failed."""
+    rows = run(detectors, data, part.protocol, options.results, seeds=part.seeds, workers=options.workers)
+    _keep(rows, options.out / part.folder / f"{rows['dataset'].iloc[0]}.parquet")
+    if part is PARTS["classical"]:
+        _keep_features(data, options.out / "tab" / "features.csv")
+    failed = rows.loc[rows["status"] == "failed", "detector"]
+    print(f"{part.folder}, {data}: {len(rows):,} rows, of which {len(failed)} failed", *failed.unique(), flush=True)
+    return len(failed)
+
+
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m baselines record", description=__doc__)
-    parser.add_argument("data", nargs="*", default=DATA_SETS, metavar="NAME", help="(default: all that are recorded)")
-    parser.add_argument("--detectors", default=METHODS, metavar="A,B", help=f"(default: {METHODS})")
-    parser.add_argument("--protocol", default="tab", help="(default: tab)")
-    parser.add_argument("--kind", default="classical", help="the folder for these methods (default: classical)")
-    parser.add_argument("--seeds", type=int, default=3, metavar="N", help="for random methods (default: 3)")
+    parser.add_argument("--part", action="append", choices=PARTS, help="repeatable (default: all)")
+    parser.add_argument("--data", action="append", metavar="NAME", help="in place of the part's own; repeatable")
+    parser.add_argument("--detectors", action="append", metavar="A,B", help="in place of the part's own; repeatable")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
     parser.add_argument("--results", default="results-recording", metavar="DIR", help="for the raw scores")
     parser.add_argument("--out", type=Path, default=RECORDED, metavar="DIR", help="(default: baselines/recorded)")
     options = parser.parse_args(arguments)
 
-    failed = False
-    for name in options.data:
-        rows = run(
-            options.detectors, name, options.protocol, options.results, seeds=options.seeds, workers=options.workers
-        )
-        _keep(rows, options.out / options.protocol / options.kind / f"{rows['dataset'].iloc[0]}.parquet")
-        if options.protocol == "tab":
-            _keep_features(name, options.out / "tab" / "features.csv")
-        failures = rows[rows["status"] == "failed"]
-        print(
-            f"{name}: {len(rows):,} rows, of which {len(failures)} failed", *failures["detector"].unique(), flush=True
-        )
-        failed |= len(failures) > 0
-    return int(failed)
+    failures = 0
+    for part in (PARTS[name] for name in options.part or PARTS):
+        for detectors in options.detectors or part.batches:
+            for data in options.data or part.data:
+                failures += _record(part, detectors, data, options)
+    return int(failures > 0)
