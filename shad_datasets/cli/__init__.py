@@ -1,6 +1,8 @@
 """The `shad` command: argument parsing and printing. Each command imports what it needs only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -65,7 +67,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {message}; see `{self.prog} --help`\n")
 
 
+def _collect_less() -> None:
+    """For a process of our own. Python's search for garbage among the libraries takes a fifth of a short command."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        _collect_less()
     parser = _Parser(prog="shad", description="Benchmark time-series anomaly detection.")
     parser.add_argument("--version", action="version", version=f"shad-datasets {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -40,6 +40,8 @@ class Method:
     looks_ahead: bool = False  # whether, fitted and then scored with its defaults, it uses later rows
     can_be_causal: bool = True
     tuned_on: tuple[str, ...] = ()  # the data sets whose labels chose its defaults
+    # Slow modules that it loads on first use. A worker imports them beforehand, as they are not the method's time.
+    imports: tuple[str, ...] = ()
 
     @property
     def supervision(self) -> str:

@@ -33,6 +33,7 @@ METHODS = {
         smooths=True,
         looks_ahead=True,
         tuned_on=_TRIAGE_TUNED_ON,
+        imports=("scipy.fft", "scipy.linalg", "scipy.ndimage"),
     ),
     **CLASSICAL,
     **NEURAL,

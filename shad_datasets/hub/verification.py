@@ -21,7 +21,7 @@ from ..results.grading import Grader
 from ..results.method_id import Origin
 from ..results.rows import Row
 from ..results.store import with_raw_output
-from ..results.tables import IDENTITY, figure_columns
+from ..results.tables import IDENTITY, filled_columns
 
 _TOLERANCE = 1e-9
 # All that the data and the scores decide. How the scores were made cannot be checked, nor what that cost.
@@ -133,7 +133,7 @@ def verify_rows(rows: pd.DataFrame, sources: Mapping[str, Source]) -> None:
     for (fingerprint, protocol, _, label, *_), own in rows.groupby([*place, *IDENTITY], dropna=False):
         source = _source_of(label, fingerprint, sources)
         grader, known = _grader(label, source, protocol, own), {series.id: series for series in source.test}
-        claimed = {name for name in figure_columns(own) if own[name].notna().any()}
+        claimed = set(filled_columns(own))
         uses = ", ".join(own["uses"].dropna().unique()) or None
         _check_identity(label, own)
         for seed, run in own.groupby("seed"):

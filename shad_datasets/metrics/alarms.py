@@ -23,6 +23,11 @@ def _with_f1(prefix: str, precision: float, recall: float) -> dict[str, float]:
     return {f"{prefix}precision": precision, f"{prefix}recall": recall, f"{prefix}f1": f1}
 
 
+def range_metrics(truth: Events, alarms: Events, overlaps: Events) -> dict[str, float]:
+    """Precision, recall and F1 by range. `overlaps` are the runs of rows that are in both of the others."""
+    return _with_f1("range_", _range_reward(alarms, overlaps, 0.0), _range_reward(truth, overlaps, EXISTENCE_WEIGHT))
+
+
 def alarm_metrics(labels: np.ndarray, predictions: np.ndarray, truth: Events) -> dict[str, float]:
     """All ten, from checked boolean arrays and the labels' events."""
     alarms, overlaps = find_events(predictions), find_events(labels & predictions)
@@ -30,7 +35,7 @@ def alarm_metrics(labels: np.ndarray, predictions: np.ndarray, truth: Events) ->
     return {
         "accuracy": 1 - (positives + predicted - 2 * hits) / len(labels),
         **_with_f1("", hits / max(predicted, 1), hits / positives),
-        **_with_f1("range_", _range_reward(alarms, overlaps, 0.0), _range_reward(truth, overlaps, EXISTENCE_WEIGHT)),
+        **range_metrics(truth, alarms, overlaps),
         **_with_f1("affiliation_", *affiliation(truth, alarms, len(labels))),
     }
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .alarms import alarm_metrics
+from .alarms import range_metrics
 from .checks import as_vector
 from .detection import DEFAULT_WINDOW, all_metrics
 from .events import find_events
@@ -32,6 +32,7 @@ def chance_levels(labels: Any, window: int = DEFAULT_WINDOW) -> dict[str, float]
     levels["range_precision"], truth = levels["precision"], find_events(flags)
     for step in (2, 8, 32):
         if len(labels) >= step * _LEAST_ALARMS:
-            spaced = alarm_metrics(flags, np.arange(len(labels)) % step == 0, truth)
+            alarms = np.arange(len(labels)) % step == 0
+            spaced = range_metrics(truth, find_events(alarms), find_events(alarms & flags))
             levels["range_f1"] = max(levels["range_f1"], spaced["range_f1"])
     return levels

@@ -13,7 +13,7 @@ from ..metrics.registry import METRICS
 from .figures import METRIC_COLUMNS, REFERENCE_VUS
 from .standings import Standings, standings
 from .statistics import Estimate
-from .tables import BOARD, figure_columns, own_metrics
+from .tables import BOARD, filled_columns, own_metrics
 
 # Figures that are a built-in metric of other scores, or with other settings
 _VARIANTS = {"smoothed_vus_pr": "vus_pr", REFERENCE_VUS: "vus_pr"}
@@ -92,7 +92,7 @@ class Board:
     @cached_property
     def columns(self) -> list[str]:
         """The columns in which some row has a figure."""
-        return [name for name in figure_columns(self.rows) if self.rows[name].notna().any()]
+        return filled_columns(self.rows)
 
     @property
     def main_metric(self) -> str:

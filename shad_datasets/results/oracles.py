@@ -1,5 +1,6 @@
 """What choosing a search's parameters on the test labels would give, as TAB reports it."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,6 +22,8 @@ def _is_candidate(method: MethodId, search: MethodId) -> bool:
 
 def searches(board: Board) -> dict[str, np.ndarray]:
     """For each search whose candidates were all run too, which of the board's methods they are."""
+    if not any("searched" in json.loads(params) for params in board.rows["params"].unique()):
+        return {}
     firsts = board.rows.drop_duplicates("detector").sort_values("detector")
     methods = [MethodId.of(row) for row in firsts.to_dict("records")]
     found = {}

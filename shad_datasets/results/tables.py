@@ -39,6 +39,12 @@ def figure_columns(frame: pd.DataFrame) -> list[str]:
     return [name for name, kind in frame.dtypes.items() if name not in _NOT_FIGURES and kind.kind == "f"]
 
 
+def filled_columns(frame: pd.DataFrame) -> list[str]:
+    """Those of the `figure_columns` in which some row has a figure."""
+    filled = frame[figure_columns(frame)].notna().any()
+    return list(filled.index[filled])
+
+
 def own_metrics(frame: pd.DataFrame) -> list[str]:
     """The keys of the metrics that users added to these rows."""
     definitions = (json.loads(text) for text in frame["definitions"].dropna().unique())
@@ -108,8 +114,8 @@ def _distinguishing(methods: list[Any]) -> list[str]:
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """Rows as users get them: in a fixed order, and with a label of its own for each method of a board."""
     frame = frame.drop(columns="file", errors="ignore").reset_index(drop=True)
-    figures = [name for name in figure_columns(frame) if frame[name].notna().any() or name in own_metrics(frame)]
-    others = [name for name in frame if name not in _TYPES and frame[name].dtype.kind != "f"]
+    figures = [*filled_columns(frame), *(name for name in own_metrics(frame) if name in frame)]
+    others = [name for name, kind in frame.dtypes.items() if name not in _TYPES and kind.kind != "f"]
     frame = frame[[*(name for name in _ordered(figures) if name in frame), *others]].copy()
 
     place = ["dataset", "data_fingerprint", "protocol"]

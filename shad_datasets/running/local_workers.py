@@ -108,7 +108,8 @@ class LocalPool(Pool):
 
     def warm_up(self, name: str | None) -> None:
         """Start the worker for this built-in method, or for one of the user's, so that it is loaded when needed."""
-        modules = (f"{__package__}.scoring", *([METHODS[name].module] if name else []))
+        own = (METHODS[name].module, *METHODS[name].imports) if name else ()
+        modules = (f"{__package__}.scoring", *own)
         self._warm[name] = LocalWorker(thread_limits(self._threads), modules)
 
     def start_scorer(self, slot: int, name: str | None, gpu: bool) -> Worker:

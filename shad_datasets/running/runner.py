@@ -2,12 +2,10 @@
 
 import logging
 import os
-import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from importlib import import_module
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +25,7 @@ from ..results.tables import as_rows, to_frame
 from .entries import Entry, make_entries
 from .jobs import BlindTask, Job, Scored
 from .local_workers import LocalPool
+from .progress import Progress
 from .protocols import Protocol, get_protocol
 from .provenance import Present
 from .reproduction import reproduction
@@ -225,8 +224,6 @@ def _open_pool(workers: int | Pool | None, threads: int, ray: str | None) -> Poo
 def _perform(
     study: _Study, jobs: list[Job], pool: Pool | None, threads: int, timeout: float | None, writer: Writer
 ) -> list[Row]:
-    # `tqdm.auto` imports asyncio, which a small run would feel.
-    tqdm = import_module("tqdm.auto" if "IPython" in sys.modules else "tqdm").tqdm
     batches: Any
     if pool is None:
         batches = perform_here(jobs, study.grader.judge, study.present, threads)
@@ -235,9 +232,9 @@ def _perform(
             _ = entry.pickled  # one that cannot be sent stops the run before any work is done
         batches = Scheduler(jobs, study.grader.judge, pool, study.present, timeout)
     rows, total = [], sum(len(job.test) for job in jobs)
-    with closing(batches), tqdm(None, study.source.name, total, unit=" rows", smoothing=0, disable=None) as progress:
+    with closing(batches), closing(Progress(study.source.name, total)) as progress:
         for batch in batches:
             rows += [writer.add(study.row(*judged)) for judged in batch]
             writer.tick()
-            progress.update(len(batch))
+            progress.advance(len(batch))
     return rows

@@ -8,8 +8,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
+from ..data.series import Series
 from ..results.figures import Judge
 from ..results.rows import Row
 from .entries import Entry
@@ -71,7 +73,9 @@ class Scheduler:
         self._expected, wanted = len(rows), min(sum(rows) // _ROWS_PER_GRADER, len(rows))
         self._grader_count = min(wanted, pool.size) if wanted > 1 else 1
         self._graders: list[Worker] = []
-        self._scored: queue.Queue[Scored] = queue.Queue(maxsize=8 * max(len(self._slots), self._grader_count))
+        room = 8 * max(len(self._slots), self._grader_count)
+        self._scored: list[queue.Queue[Scored]] = [queue.Queue(room) for _ in range(self._grader_count)]
+        self._usual_queue = dict(zip(dict.fromkeys(one for job in jobs for one in job.test), cycle(self._scored)))
         self._judged: queue.Queue[list[Judged] | BaseException] = queue.Queue(maxsize=4 * self._grader_count)
         self._stopping = threading.Event()
 
@@ -80,13 +84,18 @@ class Scheduler:
             with suppress(queue.Full):
                 return destination.put(item, timeout=0.2)
 
+    def _queue_for(self, series: Series) -> queue.Queue[Scored]:
+        """A series stays with one grader, which then has its chance levels, unless that would leave another idle."""
+        usual = self._usual_queue[series]
+        return next((other for other in self._scored if other.empty()), usual) if usual.full() else usual
+
     def _feed(self, slot: Slot) -> None:
         while not self._stopping.is_set() and (job := self._waiting.take(slot.entry)):
             for scored in slot.perform(job):
-                self._put(self._scored, scored)
+                self._put(self._queue_for(scored.series), scored)
         slot.close()
 
-    def _grade(self) -> None:
+    def _grade(self, scored: queue.Queue[Scored]) -> None:
         worker: Worker | None = None
 
         def judge_elsewhere(work: list[Any]) -> Any:
@@ -104,9 +113,9 @@ class Scheduler:
         while not self._stopping.is_set():
             batch = []
             with suppress(queue.Empty):
-                batch.append(self._scored.get(timeout=0.2))
+                batch.append(scored.get(timeout=0.2))
                 while len(batch) < _BATCH and sum(len(one.series) for one in batch) < _ROWS_PER_GRADER // 10:
-                    batch.append(self._scored.get_nowait())
+                    batch.append(scored.get_nowait())
             if batch:
                 self._put(
                     self._judged, _judged(batch, judge_elsewhere if self._grader_count > 1 else self._judge.judge_all)
@@ -124,8 +133,8 @@ class Scheduler:
     def __iter__(self) -> Iterator[list[Judged]]:
         for slot in self._slots:
             self._start(self._feed, slot)
-        for _ in range(self._grader_count):
-            self._start(self._grade)
+        for scored in self._scored:
+            self._start(self._grade, scored)
         while self._expected:
             try:
                 batch = self._judged.get(timeout=0.5)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -15,13 +16,14 @@ import numpy as np
 
 from ..data.series import Series
 from ..detectors.look_ahead import looks_ahead
+from ..detectors.registry import METHODS
 from ..errors import is_refusal
 from ..results.credentials import find_secrets, redact
 from ..results.failures import failure
 from ..results.rows import Row
 from .costs import MemoryMeter
 from .provenance import Record, Recorder
-from .recipes import Recipe
+from .recipes import BuiltIn, Recipe
 from .seeding import networks_in, seed_globals
 from .user_modules import Snapshot, watching_imports
 
@@ -83,6 +85,9 @@ class Scorer:
         with self._step() as report:
             self._recipe: Recipe = pickle.loads(recipe) if isinstance(recipe, bytes) else recipe
             self._recorder.note_files_named_in(self._recipe.build(seed))
+            if isinstance(self._recipe.maker, BuiltIn):
+                for module in METHODS[self._recipe.maker.name].imports:
+                    import_module(module)
         self._memory = MemoryMeter()
         return report
 

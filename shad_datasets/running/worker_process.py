@@ -1,5 +1,6 @@
 """The main loop of a local worker process, which answers pickled calls on its standard input."""
 
+import gc
 import os
 import pickle
 import signal
@@ -61,9 +62,12 @@ def serve(lifeline: int, early: list[str]) -> None:
     # What a method prints or reads must not touch the calls.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.disable()  # imports leave no garbage, and looking for some would take a tenth of their time
     for module in early:
         with suppress(ImportError):  # the parent says which extra is missing
             import_module(module)
+    gc.freeze()
+    gc.enable()
     while calls.peek(1):
         action, arguments = pickle.load(calls)
         answer = getattr(host, action)(*arguments)

@@ -27,6 +27,7 @@ CLASSICAL = {
         "Knorr and Ng, 1998",
         _settings("test", scaling="none", n_neighbors=5, method="largest"),
         random=False,
+        imports=("scipy.spatial",),
     ),
     "lof": Method(
         "classical.neighbours:LOF",
@@ -34,6 +35,7 @@ CLASSICAL = {
         "Breunig et al., 2000",
         _settings("test", scaling="none", n_neighbors=20),
         random=False,
+        imports=("scipy.spatial",),
     ),
     "hbos": Method(
         "classical.hbos:HBOS",

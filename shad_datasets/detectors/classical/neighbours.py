@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.spatial import KDTree
+import scipy
 
 from ..base import Detector, Evidence, bounded, one_of
 from .algebra import mean_squared_gap
@@ -46,7 +45,7 @@ class _NeighbourDetector(Detector):
             raise ValueError("neighbours need at least 2 rows to fit on")
         self.rows_ = values
         self.n_neighbors_ = self._capped("n_neighbors", len(values) - 1)
-        self.tree_ = KDTree(values) if values.shape[1] <= _TREE_METRICS else None
+        self.tree_ = scipy.spatial.KDTree(values) if values.shape[1] <= _TREE_METRICS else None
 
     def _search(self, values: np.ndarray, seen: bool) -> Neighbours:
         # A row that was fitted on finds itself first.
@@ -89,7 +88,7 @@ class _NeighbourDetector(Detector):
         def attribute() -> np.ndarray:
             count, centre = indices.shape[1], self.rows_.mean(axis=0)
             layout = np.full(indices.size, 1 / count), indices.ravel(), np.arange(0, indices.size + 1, count)
-            weights = csr_array(layout, shape=(len(values), len(self.rows_)))
+            weights = scipy.sparse.csr_array(layout, shape=(len(values), len(self.rows_)))
             return mean_squared_gap(values - centre, self.rows_ - centre, weights)
 
         return Evidence(scores, attribute)

@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from ..windows import spread
 from .robust import blocks, quantiles
@@ -41,9 +41,9 @@ def _tamed(standard: np.ndarray) -> np.ndarray:
 
 def _lagged_products(values: np.ndarray) -> np.ndarray:
     """`(metric, lag)`: the sum of each value times the one a lag later, for lags up to just over half of the rows."""
-    length = fft.next_fast_len(int(1.6 * len(values)), real=True)
-    spectrum = fft.rfft(np.ascontiguousarray(values.T), length)
-    return fft.irfft(spectrum.real**2 + spectrum.imag**2, length)[:, : int(0.55 * len(values))]
+    length = scipy.fft.next_fast_len(int(1.6 * len(values)), real=True)
+    spectrum = scipy.fft.rfft(np.ascontiguousarray(values.T), length)
+    return scipy.fft.irfft(spectrum.real**2 + spectrum.imag**2, length)[:, : int(0.55 * len(values))]
 
 
 def _rough_period(tamed: np.ndarray) -> int | None:
@@ -126,15 +126,17 @@ def align(standard: np.ndarray, profile: np.ndarray, period: Period) -> np.ndarr
     """
     size, found = len(profile), []
     shapes = profile - profile.mean(axis=0)
-    spectrum, energy = fft.rfft(shapes, axis=0), fft.rfft(np.square(shapes).sum(axis=1))
+    spectrum, energy = scipy.fft.rfft(shapes, axis=0), scipy.fft.rfft(np.square(shapes).sum(axis=1))
     for part in np.array_split(standard, max(1, len(standard) // (8 * size))):
         places, folded = phases(len(part), period, 0), np.zeros(profile.shape, np.float32)
         tame = part.clip(profile.min(axis=0), profile.max(axis=0)) - profile.mean(axis=0)
         for start, stop in pairwise([0, *np.flatnonzero(np.diff(places) <= 0) + 1, len(part)]):
             folded[places[start:stop]] += tame[start:stop]
         # The squared error at every shift at once, but for a constant: the profile's energy less twice the product.
-        product = (fft.rfft(folded, axis=0).conj() * spectrum).sum(axis=1)
-        errors = fft.irfft(fft.rfft(np.bincount(places, minlength=size)).conj() * energy - 2 * product, size)
+        product = (scipy.fft.rfft(folded, axis=0).conj() * spectrum).sum(axis=1)
+        errors = scipy.fft.irfft(
+            scipy.fft.rfft(np.bincount(places, minlength=size)).conj() * energy - 2 * product, size
+        )
         # A series that has lost its shape fits anywhere. Take it to start as the reference did.
         shapeless = len(part) >= size and np.ptp(errors) < 0.2 * len(part) * np.square(shapes).sum() / size
         found.append(phases(len(part), period, 0 if shapeless else float(errors.argmin())))

@@ -7,7 +7,7 @@ covers the whole series is found as well as one that covers a row.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
+import scipy
 
 from ..windows import spread
 from . import cycles, weekends
@@ -74,8 +74,8 @@ class Band(NamedTuple):
         if periodic.any():
             # A day's peak may come three quarters of an hour early or late.
             folded, jitter = _fold(values[:, periodic], places, size), 2 * max(2, size // 32) + 1
-            low[:, periodic] = minimum_filter1d(folded.min(axis=0), jitter, axis=0, mode="wrap")
-            high[:, periodic] = maximum_filter1d(folded.max(axis=0), jitter, axis=0, mode="wrap")
+            low[:, periodic] = scipy.ndimage.minimum_filter1d(folded.min(axis=0), jitter, axis=0, mode="wrap")
+            high[:, periodic] = scipy.ndimage.maximum_filter1d(folded.max(axis=0), jitter, axis=0, mode="wrap")
         gaps = np.abs(values - _at(profile, places))
         peak = typical_peak(gaps)
         peak = np.where(peak > 0, peak, gaps.max(axis=0))
@@ -221,5 +221,7 @@ class Healthy:
         if self.spiky.any() and len(standard) >= LEVEL_ROWS:
             shifted = self.middle.beyond(middles(standard[:, self.spiky]), None)
             # Next to a shift, the median is that of the largest healthy values.
-            outside[:, self.spiky] = np.maximum(outside[:, self.spiky], minimum_filter1d(shifted, 5, axis=0))
+            outside[:, self.spiky] = np.maximum(
+                outside[:, self.spiky], scipy.ndimage.minimum_filter1d(shifted, 5, axis=0)
+            )
         return outside.clip(min=0, out=outside)

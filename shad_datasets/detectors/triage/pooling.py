@@ -1,7 +1,7 @@
 """Pool each row's evidence with that of the rows around it."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, grey_closing
+import scipy
 
 from .robust import ENOUGH_ROWS
 
@@ -14,7 +14,9 @@ def nearby(totals: np.ndarray) -> np.ndarray:
     """Over a few rows. A fault is loudest at its two edges, so the dip between near peaks is filled in."""
     if len(totals) < ENOUGH_ROWS:
         return totals
-    return grey_closing(gaussian_filter1d(totals, _SMOOTHING), _BRIDGE) + _OWN_SHARE * totals
+    return (
+        scipy.ndimage.grey_closing(scipy.ndimage.gaussian_filter1d(totals, _SMOOTHING), _BRIDGE) + _OWN_SHARE * totals
+    )
 
 
 def background(totals: np.ndarray, levels: np.ndarray, metrics: int) -> np.ndarray:
@@ -24,4 +26,4 @@ def background(totals: np.ndarray, levels: np.ndarray, metrics: int) -> np.ndarr
     """
     if len(totals) < ENOUGH_ROWS:
         return np.zeros(len(totals))
-    return _WIDE_WEIGHT * gaussian_filter1d(levels + totals / metrics**2, _WIDE, truncate=3)
+    return _WIDE_WEIGHT * scipy.ndimage.gaussian_filter1d(levels + totals / metrics**2, _WIDE, truncate=3)

@@ -1,7 +1,7 @@
 """Statistics of each metric that a fault cannot move, so long as it covers under half of the rows."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from ..windows import spread
 
@@ -53,7 +53,7 @@ def middles(values: np.ndarray) -> np.ndarray:
     """The median of the rows around each row. It keeps the edges of a shift, and nothing of a spike."""
     found = np.empty_like(values)
     for column in range(values.shape[1]):
-        found[:, column] = median_filter(values[:, column], _MIDDLE_ROWS, mode="reflect")
+        found[:, column] = scipy.ndimage.median_filter(values[:, column], _MIDDLE_ROWS, mode="reflect")
     return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from ..windows import spread
 from .robust import moving_mean
@@ -39,7 +39,7 @@ class Forecast:
         for past, target in (block for part in parts for block in _blocks(part, self.spans, self.bounds)):
             gram, cross = gram + (past.T @ past).astype(np.float64), cross + past.T @ target
         count = len(np.asarray(gram))
-        self.weights = linalg.solve(gram + (_RIDGE * rows + count) * np.eye(count), cross).astype(np.float32)
+        self.weights = scipy.linalg.solve(gram + (_RIDGE * rows + count) * np.eye(count), cross).astype(np.float32)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return np.concatenate(
@@ -54,7 +54,7 @@ class Relations:
         count = levels.shape[1]
         covariance = np.atleast_2d(np.cov(levels[spread(np.arange(len(levels)), 2**15)].T))
         ridge = (_RIDGE + count / len(levels)) * covariance.diagonal() + 1e-6
-        precision = linalg.inv(covariance + np.diag(ridge))
+        precision = scipy.linalg.inv(covariance + np.diag(ridge))
         self.weights = (precision / precision.diagonal()).astype(np.float32)
 
     def __call__(self, levels: np.ndarray) -> np.ndarray:
