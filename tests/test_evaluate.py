@@ -47,6 +47,23 @@ def test_series_are_never_joined_unasked():
     assert module.compute(join=True) == {"vus_pr": apart[0]}
 
 
+def test_one_call_needs_no_cache_file_and_leaves_its_input(tmp_path):
+    module, scores = evaluate.load("all_metrics", cache_dir=str(tmp_path)), SCORES.copy()
+    at_once = module.compute(predictions=scores, references=LABELS)
+    assert not list(tmp_path.rglob("*.arrow*"))
+    assert (scores == SCORES).all()
+    module.add_batch(predictions=scores, references=LABELS)
+    assert list(tmp_path.rglob("*.arrow*"))
+    assert module.compute() == at_once
+
+
+def test_a_last_batch_joins_the_earlier_ones():
+    module = evaluate.load("vus_pr")
+    module.add_batch(predictions=SCORES, references=LABELS)
+    both = module.compute(predictions=OTHER_SCORES, references=OTHER_LABELS, per_series=True)
+    assert both == {"vus_pr": [vus_pr(LABELS, SCORES), vus_pr(OTHER_LABELS, OTHER_SCORES)]}
+
+
 def test_combine():
     combined = evaluate.combine(["vus_pr", "vus_roc"])
     combined.add_batch(predictions=[SCORES], references=[LABELS])
@@ -83,6 +100,7 @@ def test_ndcg(form):
         ({"predictions": [[1, 2], [1, 2]], "references": [0, 1]}, "2 series of predictions but 1"),
         ({"predictions": [0.1, 0.2], "references": [0, 1], "windw": 3}, "unknown option 'windw'"),
         ({}, "nothing to compute"),
+        ({"predictions": np.empty((0, 5)), "references": np.empty((0, 5))}, "nothing to compute"),
     ],
 )
 def test_bad_input_leaves_the_module_usable(arguments, message):

@@ -2,6 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar
 
 import datasets
@@ -14,6 +15,8 @@ from ..metrics.checks import NotScorableError, as_numbers
 
 # `evaluate.combine` hands every keyword to every module, so each accepts the others' and uses its own.
 _OPTIONS = {"window", "thresholds", "threshold", "train_scores", "k", "pooling", "components"}
+
+_JOIN_HINT = ". If the batches are parts of one series, pass join=True"
 
 _CITATION = """@inproceedings{stanzione2026shad,
   title = {Detect, Explain, Interpret: An End-to-End Benchmark for Time Series Anomaly Detection,
@@ -43,6 +46,10 @@ class SeriesMetric(evaluate.Metric, ABC):
     def measure(self, labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
         """The figures of one series. Further parameters are the module's options."""
 
+    @cached_property
+    def _own_options(self) -> set[str]:
+        return set(inspect.signature(self.measure).parameters)
+
     def _info(self) -> evaluate.MetricInfo:
         feature = datasets.Value("float64")
         for _ in range(self.dimensions):
@@ -63,14 +70,17 @@ class SeriesMetric(evaluate.Metric, ABC):
             arrays = [one[:, 0] if one.shape[1:] == (1,) else one for one in arrays]
         if any(one.ndim > self.dimensions for one in arrays):
             raise ValueError(f"{name} must be one series or a list of series, of {self.dimensions} dimension(s) each")
-        return [np.array(one, dtype=np.float64, ndmin=self.dimensions) for one in arrays]
+        return [np.array(one, dtype=np.float64, ndmin=self.dimensions, copy=None) for one in arrays]
+
+    def _batch(self, predictions: Any, references: Any) -> dict[str, list[np.ndarray]]:
+        scores, labels = self._split(predictions, "predictions"), self._split(references, "references")
+        if len(scores) != len(labels):
+            raise ValueError(f"{len(scores)} series of predictions but {len(labels)} of references")
+        return {"predictions": scores, "references": labels}
 
     def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:  # type: ignore[override]
         """Add one series, or a list of series."""
-        batch = {"predictions": predictions, "references": references}
-        batch = {name: self._split(values, name) for name, values in batch.items()}
-        if len(batch["predictions"]) != len(batch["references"]):
-            raise ValueError("{} series of predictions but {} of references".format(*map(len, batch.values())))
+        batch = self._batch(predictions, references)
         if self.writer is None:
             self.selected_feature_format = self.features
             self._init_writer()
@@ -94,6 +104,10 @@ class SeriesMetric(evaluate.Metric, ABC):
             raise TypeError(
                 f"unknown option {unknown[0]!r}; there are: per_series, join, {', '.join(sorted(_OPTIONS))}"
             )
+        if self.writer is None and self.num_process == 1 and predictions is not None and references is not None:
+            # With nothing to gather, the way through `evaluate`'s cache file would only take 6 ms.
+            batch = self._batch(predictions, references)
+            return self._measure_all(batch["references"], batch["predictions"], **options)
         result = super().compute(predictions=predictions, references=references, **options)
         if isinstance(result, Exception):
             raise result
@@ -113,7 +127,9 @@ class SeriesMetric(evaluate.Metric, ABC):
         join: bool = False,
         **options: Any,
     ) -> dict[str, Any]:
-        own = {name: value for name, value in options.items() if name in inspect.signature(self.measure).parameters}
+        if not labels:
+            raise ValueError("there is nothing to compute: the batch holds no series")
+        own = {name: value for name, value in options.items() if name in self._own_options}
         pairs = [(np.concatenate(labels), np.concatenate(scores))] if join else list(zip(labels, scores))
         results = []
         for index, pair in enumerate(pairs):
@@ -122,7 +138,7 @@ class SeriesMetric(evaluate.Metric, ABC):
             except ValueError as error:
                 if len(pairs) == 1:
                     raise
-                hint = ". If the batches are parts of one series, pass join=True" * isinstance(error, NotScorableError)
+                hint = _JOIN_HINT if isinstance(error, NotScorableError) else ""
                 raise type(error)(f"series {index}: {error}{hint}") from None
         lists = {key: [result[key] for result in results] for key in results[0]}
         return lists if per_series else {key: float(np.mean(values)) for key, values in lists.items()}
