@@ -24,7 +24,7 @@ _FIGURES = ["defaults", "search", "search with all six types", "mean candidate",
 
 def _graded(detector: Detector, train: list[Series] | None, test: list[Series]) -> np.ndarray:
     score = detector.fit(train).score if train else detector.fit_score
-    return np.array([vus_pr(series.labels, score(series)) for series in test])
+    return np.array([vus_pr(np.asarray(series.labels), score(series)) for series in test])
 
 
 def _compare(method: str, task: Task, fit_on: str) -> Iterator[dict[str, Any]]:

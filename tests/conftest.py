@@ -1,9 +1,11 @@
 import os
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
 import pytest
+from scripted_model import scripted_server
 from support import need
 
 _SCRATCH = Path(tempfile.mkdtemp(prefix="shad-tests-"))
@@ -61,3 +63,34 @@ def small_release(release, tmp_path):
         (tmp_path / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(release / name, tmp_path / "copy" / name)
     return tmp_path / "copy"
+
+
+@pytest.fixture
+def server():
+    """A chat server on loopback that answers as it is told."""
+    with scripted_server() as server:
+        yield server
+
+
+def _connect_to_loopback_only(address, *arguments, connect=socket.create_connection, **options):
+    if address[0] != "127.0.0.1":
+        pytest.fail(f"the client tried to reach {address[0]}")
+    return connect(address, *arguments, **options)
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A stand-in for the Hub on loopback, at which the real client is logged in."""
+    import huggingface_hub
+    from stand_in_hub import TOKEN, Hub
+
+    with Hub() as hub:
+        settings = {"ENDPOINT": hub.url, "HF_HUB_OFFLINE": False, "HF_HUB_DISABLE_XET": True}
+        settings |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_TOKEN_PATH": str(tmp_path / "no-token")}
+        # The client made this from its endpoint when it was imported.
+        settings["HUGGINGFACE_CO_URL_TEMPLATE"] = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        for name, value in settings.items():
+            monkeypatch.setattr(huggingface_hub.constants, name, value)
+        monkeypatch.setattr(socket, "create_connection", _connect_to_loopback_only)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        yield hub

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from scripted_model import completion, parts, scripted_server
+from scripted_model import completion, parts
 from support import need_module
 
 from baselines.__main__ import main as baselines
@@ -21,12 +21,6 @@ from shad_datasets.probes.representations import catch22_table, select_metrics
 
 KEY = "sk-very-secret"
 FEW = "store1-g2disk01-*"
-
-
-@pytest.fixture
-def server():
-    with scripted_server() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -21,12 +21,6 @@ QUOTA = "You exceeded your current quota, please check your plan and billing det
 
 
 @pytest.fixture
-def server():
-    with scripted_server() as server:
-        yield server
-
-
-@pytest.fixture
 def waits(monkeypatch):
     waited = []
     monkeypatch.setattr(Chat, "_pause", lambda _, seconds: waited.append(seconds))

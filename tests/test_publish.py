@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -19,7 +18,7 @@ import pytest
 import stand_in_hub
 import yaml
 from datasets import load_dataset
-from stand_in_hub import TOKEN, Hub
+from stand_in_hub import TOKEN
 from stored_answers import ENDPOINT, store_answers
 from support import awkward_case, toy_source
 
@@ -31,26 +30,6 @@ from shad_datasets.metrics import vus_pr
 from shad_datasets.probes import transcripts
 
 RESULTS, BOARD = ("dataset", "org/shad-results"), ("space", "org/shad-leaderboard")
-
-
-def _connect_to_loopback_only(address, *arguments, connect=socket.create_connection, **options):
-    if address[0] != "127.0.0.1":
-        pytest.fail(f"the client tried to reach {address[0]}")
-    return connect(address, *arguments, **options)
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    with Hub() as hub:
-        settings = {"ENDPOINT": hub.url, "HF_HUB_OFFLINE": False, "HF_HUB_DISABLE_XET": True}
-        settings |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_TOKEN_PATH": str(tmp_path / "no-token")}
-        # The client made this from its endpoint when it was imported.
-        settings["HUGGINGFACE_CO_URL_TEMPLATE"] = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
-        for name, value in settings.items():
-            monkeypatch.setattr(huggingface_hub.constants, name, value)
-        monkeypatch.setattr(socket, "create_connection", _connect_to_loopback_only)
-        monkeypatch.setenv("HF_TOKEN", TOKEN)
-        yield hub
 
 
 @pytest.fixture(autouse=True)

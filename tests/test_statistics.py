@@ -4,7 +4,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from shad_datasets.results.standings import places_by_row, standings
-from shad_datasets.results.statistics import Estimate, bootstrap_interval
+from shad_datasets.results.statistics import Estimate
 
 
 def figures(seed, series=20, methods=12):
@@ -83,5 +83,4 @@ def test_data_sets_of_one_size_are_tested_as_their_series_together(seed):
 def test_bootstrap_interval_is_near_the_normal_one():
     values = np.random.default_rng(0).normal(size=400)
     expected = values.mean() + np.array([-1.96, 1.96]) * stats.sem(values)
-    assert bootstrap_interval(values) == pytest.approx(expected, abs=0.01)
-    assert ranked(values[:, None]).interval[:, 0] == pytest.approx(bootstrap_interval(values))
+    assert ranked(values[:, None]).interval[:, 0] == pytest.approx(expected, abs=0.01)

@@ -76,7 +76,7 @@ def _leak(graded: list[Series]) -> Check:
     counts = [np.isnan(series.values).sum(axis=1) for series in graded]
     if not any(own.any() for own in counts):
         return "blanks leak labels", 0.5, False, "no cell is blank"
-    areas = np.array([auc_roc(series.labels, own) for series, own in zip(graded, counts)])
+    areas = np.array([auc_roc(np.asarray(series.labels), own) for series, own in zip(graded, counts)])
     telling = int(np.sum(np.abs(areas - 0.5) > 0.25))
     finding = f"AUC-ROC of the count of blanks; it is beyond 0.25 to 0.75 in {telling} of {len(graded)} series"
     return "blanks leak labels", areas.mean(), telling > 0.1 * len(graded), finding

@@ -48,10 +48,10 @@ def read_key(variable: str | None) -> str | None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from ..probes.probing import Estimate, probe
+    from ..probes.probing import Cost, probe
 
     result = probe(**given(options, *_OPTIONS), api_key=None if options.dry_run else read_key(options.key_env))
-    if isinstance(result, Estimate):
+    if isinstance(result, Cost):
         print(result)
         return 0
     return print_answers(result)

@@ -59,9 +59,29 @@ def inject(
 def generate_anomalies(
     types: str | Sequence[str] = ANOMALY_TYPES, series: int = 60, rows: int = 2000, metrics: int = 1, seed: int = 0
 ) -> Source:
-    """Noisy waves, marked as simulated, that take the types in turn. Each one's first half is healthy, for training."""
+    """Noisy waves with anomalies of known types, to see which types a method finds. They are marked as simulated.
+
+    Args:
+        types: Some of `global`, `contextual`, `shapelet`, `seasonal`, `trend` and `mix`, or `all`. The series take them
+            in turn.
+        series: How many to make.
+        rows: In each. The first half is healthy, for training, and the second is graded.
+        metrics: In each. An anomaly hits a fifth of them, rounded up.
+        seed: The same seed gives the same series.
+
+    Returns:
+        A Source with a task for each series, labelled by row and by metric.
+
+    Example:
+        >>> source = generate_anomalies("trend,seasonal", series=3, rows=200)
+        >>> [series.id for series in source.test]
+        ['trend-0', 'seasonal-1', 'trend-2']
+    """
     types = [kind.strip().lower() for kind in (types.split(",") if isinstance(types, str) else types)]
     types = list(ANOMALY_TYPES) if types == ["all"] else types
+    if not types:
+        raise ValueError(f"there is no anomaly type to generate; give some of {', '.join(ANOMALY_TYPES)}")
+    whole_number(seed, "the seed", 0, 2**64)
     sizes = (
         whole_number(series, "series", 1),
         whole_number(rows, "rows", 24, MAX_CELLS),

@@ -1,10 +1,15 @@
 """TAB's five characteristics of a series: trend, seasonality, stationarity, shifting and transition."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy import fft, linalg
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from .series import Series
 
 # Trend and seasonality are flagged as in TFB (Qiu et al., 2024). Neither paper gives a cut-off for the last two.
 CUT_OFFS = {"trend": 0.85, "seasonality": 0.9, "stationarity": 0.5, "shifting": 0.25, "transition": 0.1}
@@ -14,7 +19,19 @@ _CALENDAR = (4, 7, 12, 24, 48, 52, 96, 144, 168, 336, 672, 1008, 1440)
 
 
 class Characteristics(NamedTuple):
-    """Means over a series' metrics. `stationarity` is the share of them that pass the ADF test at 5%."""
+    """What `characteristics` returns. Each is a mean over the series' metrics.
+
+    Attributes:
+        trend: The strength of the trend under STL, from 0 to 1.
+        seasonality: The strength of the strongest period, from 0 to 1.
+        stationarity: The share of metrics that pass the augmented Dickey-Fuller test at 5%.
+        shifting: How far from the middle of the series its high values lie, from 0 to 1.
+        transition: How regular the moves between low, middle and high values are.
+
+    Example:
+        >>> characteristics(np.sin(np.arange(480) * 2 * np.pi / 24)).seasonality > 0.9
+        True
+    """
 
     trend: float
     seasonality: float
@@ -24,6 +41,7 @@ class Characteristics(NamedTuple):
 
     @property
     def flags(self) -> list[str]:
+        """The names of those that reach their cut-off: 0.85, 0.9, 0.5, 0.25 and 0.1, in the order above."""
         return [name for name, value in self._asdict().items() if value >= CUT_OFFS[name]]
 
 
@@ -96,10 +114,21 @@ def _of_metric(column: np.ndarray) -> Characteristics:
     return Characteristics(trend, seasonality, adf_p_value(values) <= 0.05, shifting(values), transition(values))
 
 
-def characteristics(series: Any) -> Characteristics:
-    """Of a Series or an array. Blanks and constant metrics are left out.
+def characteristics(series: Series | ArrayLike) -> Characteristics:
+    """TAB's five characteristics of a series. Blanks and constant metrics are left out.
 
     It reads the last 16,384 rows of at most 32 metrics, evenly chosen, and of fewer if that is over 65,536 values.
+
+    Args:
+        series: A Series or a `(time, metric)` array, of 16 rows or more.
+
+    Returns:
+        The five figures, with `flags` for those that are pronounced.
+
+    Example:
+        >>> rising = np.arange(200) + np.random.default_rng(0).normal(size=200)
+        >>> "trend" in characteristics(rising).flags
+        True
     """
     values = np.asarray(series, dtype=np.float64)[-MAX_ROWS:]
     if len(values) < _LEAST_ROWS:

@@ -1,14 +1,17 @@
 """One way in for every kind of data."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from .aliases import Data, SeriesOptions, Split, Words
 from .collections import COLLECTIONS
 from .formats.columns import Recording
 from .formats.containers import STANDARD_INPUT
@@ -18,15 +21,15 @@ from .formats.plain import from_table
 from .formats.prepared_tasks import to_source
 from .formats.registry import FORMATS, format_of, read_path
 from .formats.table import frame_table
-from .selection import Words, change_series, keep_metrics, select
+from .selection import change_series, keep_metrics, select
 from .series import Series, Source, Task
 from .shad.reading import are_shad_series, from_arrow, in_catalog_form
 from .shad.release import as_source
-from .splits import Split, single_metrics, split_source
+from .splits import single_metrics, split_source
 
 
 def load_source(
-    data: Any,
+    data: Data,
     *,
     time_column: str | None = None,
     label_column: str | None = None,
@@ -62,15 +65,18 @@ def load_source(
         split: A share or a number of training rows, or `none`. Without it, series that have no split of their own
             stay whole until a protocol cuts them.
         univariate: Make a series of each metric.
-        having: Keep the series with all these characteristics.
-        anomaly_type: Keep the series of these types.
+        having: Keep the series with all these `characteristics`, such as `trend`.
+        anomaly_type: Keep the series of any of these types, such as `seasonal`.
 
     Returns:
         The Source. Its `unread` lists any files that could not be read.
 
     Example:
-        >>> source = load_source("metrics.csv", label_column="state", anomalous="down", split=0.3)
-        >>> source.test[0].values.shape
+        >>> table = pd.DataFrame({"cpu": [20, 21, 19, 22, 95, 20], "state": ["up", "up", "up", "up", "down", "up"]})
+        >>> table.to_csv("host.csv", index=False)
+        >>> source = load_source("host.csv", label_column="state", anomalous="down", split=0.5)
+        >>> source.test[0].names, source.test[0].labels.tolist()
+        (('cpu',), [0, 1, 0])
     """
     columns = (time_column, label_column, split_column, series_column)
     options = ReadOptions(*columns, as_words(metric_columns), as_words(anomalous), date_order, decimal, header)
@@ -106,20 +112,21 @@ def load_one(data: Any, **options: Any) -> Series:
     return source.test[0]
 
 
-def load_series(data: Any, split: str | None = None, **options: Any) -> list[Series]:
+def load_series(data: Data, split: str | None = None, **options: Unpack[SeriesOptions]) -> list[Series]:
     """The series of anything that `load_source` reads.
 
     Args:
         data: As for `load_source`.
-        split: Only this split's series, such as `train` or `test`.
+        split: Only this split's series, such as `train` or `test`. Data without a split is then cut in half.
         **options: The other keywords of `load_source`.
 
     Returns:
         The series, those for training first.
 
     Example:
-        >>> first = load_series("asd", "test")[0]
-        >>> first.values, first.labels, first.to_frame()
+        >>> first = load_series(generate_anomalies(series=2, rows=200, metrics=3), "test")[0]
+        >>> first.id, first.values.shape
+        ('global-0', (100, 3))
     """
     source = load_source(data, **options)
     series = list(source if split is None else split_source(source))

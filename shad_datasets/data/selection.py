@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from .aliases import Words
 from .characteristics import CUT_OFFS, characteristics
 from .series import ANOMALY_TYPES, Series, Source, Task
-
-Words = str | Sequence[str] | None
 
 
 def _checked(given: Words, known: Iterable[str], kind: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What every format is read into."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +18,18 @@ ANOMALY_TYPES = ("global", "contextual", "shapelet", "seasonal", "trend", "mix")
 
 
 class LabelSet(NamedTuple):
-    """One account of a series' faults: a 0 or 1 for each row and, where that is known, for each row and metric."""
+    """One account of a series' faults, for its `other_labels`.
+
+    Attributes:
+        labels: 1 for each anomalous row.
+        dimension_labels: `(time, metric)`, 1 where a fault hit that metric, if that is known.
+
+    Example:
+        >>> from shad_datasets.data.series import LabelSet
+        >>> series = Series("web1", [20, 95, 96], labels=[0, 0, 1], other_labels={"early": LabelSet([0, 1, 1])})
+        >>> list(series.label_sets)
+        ['', 'early_']
+    """
 
     labels: np.ndarray
     dimension_labels: np.ndarray | None = None
@@ -31,15 +43,33 @@ class Series:
         id: Its name within its data set.
         values: `(time, metric)`, with blanks kept as NaN. A vector is one metric.
         names: One for each metric.
-        timestamps: One for each row, in UTC.
+        timestamps: One for each row, kept as `datetime64` in UTC. Times without a zone are taken as UTC.
         labels: 1 for each anomalous row.
         dimension_labels: `(time, metric)`, 1 where a fault hit that metric.
         other_labels: Further accounts of the same faults, by name. Each is graded too, as `<name>_vus_pr` and so on.
+        annotation: For SHAD, the authors' account of its faults.
         components: For each metric, the part of the system that it measures, such as `web1/disk0`, or None.
         calls: Pairs of components, the caller first.
         alert: The metric that raised the alert.
         interval: The usual seconds between rows, where there are no timestamps to tell.
+        split: Its part of the data set, such as `train` or `test`.
+        group: Its kind, such as the fault's, by which results can be broken down.
+        fold: The subset that it belongs to, such as `dev`, which `run(fold=...)` chooses by.
+        flags: What was unusual about its file.
+        simulated: Whether it was generated. Results on such series are marked, and never ranked with real ones.
+        anomaly_type: One of TAB's six, if that is known.
         first_row: Where it starts in the recording that it was cut from.
+
+    Example:
+        >>> series = Series("web1", [[20, 5], [21, 5], [95, 40]], ("cpu", "latency"), labels=[0, 0, 1], interval=60)
+        >>> len(series), series.seconds_per_row()
+        (3, 60)
+        >>> series.rows(1, None).metrics([0]).to_frame()
+            cpu
+        0  21.0
+        1  95.0
+        >>> series.blinded().labels is None
+        True
     """
 
     id: str
@@ -79,6 +109,8 @@ class Series:
                 raise ValueError(f"series {self.id}: its {values.shape[1]} metrics need a component each, or None")
         if self.alert is not None and self.alert not in checked.get("names", ()):
             raise ValueError(f"series {self.id}: its alert, {self.alert!r}, must be the name of one of its metrics")
+        if self.timestamps is not None:
+            checked["timestamps"] = self._checked_times(self.timestamps, len(values))
         checked["labels"] = self._checked(self.labels, "labels", values.shape[:1])
         checked["dimension_labels"] = self._checked(self.dimension_labels, "dimension_labels", values.shape)
         checked["other_labels"] = {
@@ -90,6 +122,20 @@ class Series:
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    def _checked_times(self, given: Any, rows: int) -> np.ndarray:
+        times = np.asarray(given)
+        if times.shape != (rows,):
+            raise ValueError(f"series {self.id}: timestamps must have shape {(rows,)}, not {times.shape}")
+        if times.dtype.kind in "Mm":
+            return times
+        import pandas as pd
+
+        # pandas would take numbers as nanoseconds, whatever their unit is.
+        if times.dtype.kind in "OU":
+            with suppress(TypeError, ValueError):
+                return pd.to_datetime(times, utc=True, format="ISO8601").tz_localize(None).to_numpy()
+        raise ValueError(f"series {self.id}: timestamps must be dates or ISO 8601 text; use pandas.to_datetime")
 
     def _checked(self, labels: Any, name: str, shape: tuple[int, ...]) -> Any:
         if labels is None:
@@ -115,7 +161,11 @@ class Series:
         return main | {f"{name}_": labels for name, labels in self.other_labels.items()}
 
     def to_frame(self) -> "pd.DataFrame":
-        """The values, with metric names as columns and timestamps as the index."""
+        """The values as a table, without the labels.
+
+        Returns:
+            A DataFrame with a column for each metric, and any timestamps as its index.
+        """
         import pandas as pd
 
         index = None if self.timestamps is None else pd.DatetimeIndex(self.timestamps, tz="UTC", name="timestamp")
@@ -136,35 +186,68 @@ class Series:
         return self.with_row_arrays([None if array is None else cut(array) for array in self.row_arrays()], **changes)
 
     def rows(self, start: int | None, stop: int | None) -> "Series":
-        """The same series with only these rows, counted as in a slice."""
+        """Cut out some rows, counted as in a slice.
+
+        Args:
+            start: The first row, or None.
+            stop: The row after the last, or None.
+
+        Returns:
+            The same series with only these rows. Its arrays are views of this one's.
+        """
         return self._cut(lambda array: array[start:stop], first_row=self.first_row + range(len(self))[start:stop].start)
 
-    def metrics(self, columns: np.ndarray | list[int]) -> "Series":
-        """The same series with only the metrics at these positions."""
+    def metrics(self, columns: np.ndarray | Sequence[int]) -> "Series":
+        """Choose some metrics.
+
+        Args:
+            columns: Their positions, in the order wanted.
+
+        Returns:
+            The same series with only these metrics. The labels of its rows stay as they are.
+        """
         names, components = (own and tuple(own[column] for column in columns) for own in (self.names, self.components))
         alert = self.alert if self.alert in (names or ()) else None
         return self._cut(
-            lambda array: array[:, columns] if array.ndim == 2 else array,
+            lambda array: array[:, list(columns)] if array.ndim == 2 else array,
             names=names,
             components=components,
             alert=alert,
         )
 
     def seconds_per_row(self) -> float | None:
-        """The usual time between rows, if it is known."""
+        """The usual time between rows.
+
+        Returns:
+            The median step of the timestamps or, without them, `interval`. None if it is not known.
+        """
         if self.timestamps is None or len(self) < 2:
             return self.interval
         return float(np.median(np.diff(self.timestamps) / np.timedelta64(1, "s"))) or None
 
     def blinded(self) -> "Series":
-        """All that a method may see: no label, id, group, annotation or date."""
+        """All that a method may see.
+
+        Returns:
+            The values, names, interval, components, calls and alert, with no label, id, group, annotation or date.
+        """
         system: dict[str, Any] = {"components": self.components, "calls": self.calls, "alert": self.alert}
         return Series("", self.values, self.names, interval=self.seconds_per_row(), **system)
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Series to train on, and series to grade."""
+    """Series to train on, and series to grade. A detector is fitted once for each task.
+
+    Attributes:
+        train: What a method may learn from. It may be empty, for methods that are fitted on each test series.
+        test: What is scored and graded.
+
+    Example:
+        >>> task = Task([Series("monday", [20, 21, 19, 20])], [Series("tuesday", [20, 95, 21], labels=[0, 1, 0])])
+        >>> run("zscore", task, out=None, workers=0)["auc_pr"].tolist()
+        [1.0]
+    """
 
     train: list[Series]
     test: list[Series]
@@ -172,11 +255,20 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A named data set: its tasks, the protocol that it runs under by default, and how it was split.
+    """A named data set. Iterating over it gives each series once, the training series first.
 
-    `split` is `own`, `none`, or the share or number of training rows. It is None for series that are yet to be split.
-    `unread` has a "file: reason" for each file that could not be read. With any, the data set is incomplete.
-    `reading` has the arguments of `load_source`, if that read it from a path or a name.
+    Attributes:
+        name: What results call it.
+        tasks: Its training and test series.
+        protocol: The one that it runs under by default.
+        split: `own`, `none`, or the share or number of training rows. None for series that are yet to be split.
+        unread: A "file: reason" for each file that could not be read. With any, the data set is incomplete.
+        reading: The arguments of `load_source`, if that read it from a path or a name. It cannot be given.
+
+    Example:
+        >>> source = Source("web", [Task([Series("monday", [20, 21])], [Series("tuesday", [20, 95], labels=[0, 1])])])
+        >>> [series.id for series in source], source.simulated
+        (['monday', 'tuesday'], False)
     """
 
     name: str
@@ -207,15 +299,17 @@ class Source:
 
     @property
     def test(self) -> list[Series]:
+        """The series to grade, task by task."""
         return [series for task in self.tasks for series in task.test]
 
     @property
     def simulated(self) -> bool:
+        """Whether its series were generated."""
         return any(series.simulated for series in self)
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the content, the same whichever format it was read from.
+        """A hash of the ids, names, values and labels, the same whichever format it was read from.
 
         It is worked out at each use, since arrays and lists can be edited in place. Keep it rather than ask in a loop.
         """

@@ -13,6 +13,7 @@ from lxml import etree
 from lxml.builder import E
 from tqdm.auto import tqdm
 
+from .aliases import Place, as_path
 from .atomic_files import own_folder
 from .shad.catalog import CATALOG, NAMES, component_columns
 from .shad.experiments import FIRST_JUNE_LAUNCH, GROUPS, NOMINAL, Experiment, Fault, experiments
@@ -20,12 +21,25 @@ from .shad.release import LABEL_COLUMNS, SIMULATED_COLUMN, TIME_COLUMN
 from .shad.telemetry import RUN_MINUTES, during, simulate_run
 
 
-def simulate(folder: str | Path, series: int | None = None, seed: int = 0) -> Path:
-    """Write `series` simulated runs, by default all 215, taking the groups in turn.
+def simulate(folder: Place, series: int | None = None, seed: int = 0) -> Path:
+    """Write a simulated copy of SHAD's release, for demonstrations and tests.
 
     Every CSV has a `simulated` column and every annotation a `<simulated>` element, so the mark survives copying.
+
+    Args:
+        folder: Where to write. Only a folder that this package wrote is ever replaced.
+        series: How many runs, taking the groups in turn; by default all 215.
+        seed: The same seed gives the same files.
+
+    Returns:
+        The folder, which `load_source` and `prepare` read.
+
+    Example:
+        >>> from shad_datasets.data.simulate import simulate
+        >>> load_source(simulate("release", series=2)).name
+        'shad-simulated'
     """
-    with own_folder(Path(folder)) as root:
+    with own_folder(as_path(folder)) as root:
         (root / "Annotations").mkdir()
         for run in tqdm(_choose(series), desc="Simulating", unit=" series", disable=None, leave=False):
             legacy = run.id > FIRST_JUNE_LAUNCH and int(run.id) % 3 != 2
@@ -34,7 +48,7 @@ def simulate(folder: str | Path, series: int | None = None, seed: int = 0) -> Pa
             csv.parent.mkdir(parents=True, exist_ok=True)
             csv.write_bytes(_csv(run, names, np.random.default_rng([seed, int(run.id)])))
             (root / "Annotations" / f"{run.id}.xml").write_bytes(_xml(run, names))
-    return Path(folder)
+    return as_path(folder)
 
 
 def _choose(count: int | None) -> list[Experiment]:

@@ -5,9 +5,8 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from .aliases import Split
 from .series import LabelSet, Series, Source, Task
-
-Split = str | float | None
 
 
 def cut(series: Series, training_rows: int) -> Task:

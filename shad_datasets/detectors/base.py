@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from .. import __version__
+from ..data.aliases import ManySeries, OneSeries
 from ..data.series import Series
 from ..metrics.thresholds import find_threshold, score_quantiles
 from .evidence import Evidence
@@ -33,11 +34,35 @@ def _threshold_sample(train: list[Series], most_rows: int) -> list[Series]:
 
 
 class Detector(Parameters):
-    """Public methods check, fill and scale their input. A method supplies `_fit` and `_examine`.
+    """What every detector is. `get_detector` makes one, also around an object of your own.
 
-    `scaling` is `metric` (a z-score fitted with the detector), `row` (across each row, as TSB-AD does) or `none`.
-    `smooth` passes the scores through the standard smoothing, which looks ahead unless the detector is `causal`.
-    With `causal`, a row's score uses only that row and earlier ones, and `stream` scores rows as they arrive.
+    Its public methods check, fill and scale their input. A subclass supplies `_fit` and `_examine`, and its annotated
+    attributes become keyword parameters, beside these four.
+
+    Attributes:
+        scaling: `metric` for a z-score fitted with the detector, `row` for one across each row, as TSB-AD does, or
+            `none`. Methods differ in their default.
+        seed: Seeds all that is random in it.
+        smooth: Pass the scores through the standard smoothing, which looks ahead unless the detector is `causal`.
+        causal: A row's score uses only that row and earlier ones, and `stream` scores rows as they arrive.
+
+    Example:
+        >>> healthy, today = np.random.default_rng(0).normal(size=(2, 200, 3))
+        >>> today[150, 2] = 20
+        >>> detector = get_detector("zscore").fit(healthy)
+        >>> int(detector.score(today).argmax()), int(detector.predict(today)[150])
+        (150, 1)
+        >>> int(detector.attribute(today)[150].argmax())
+        2
+        >>> detector.examine(today).scores.shape, detector.training_scores().shape
+        ((200,), (200,))
+
+        Without healthy data, a series is judged against itself:
+
+        >>> int(detector.fit_score(today).argmax())
+        150
+        >>> detector.fit_examine(today).attribute().shape
+        (200, 3)
     """
 
     scaling: str = one_of(*SCALINGS)
@@ -85,31 +110,69 @@ class Detector(Parameters):
         return type(self).__module__.startswith(f"{__package__}.")
 
     def check_parameters(self) -> None:
+        """Raise ValueError for a parameter that is out of range, or a `causal` that the method cannot keep.
+
+        Example:
+            >>> get_detector("zscore").set_params(scaling="log").check_parameters()
+            Traceback (most recent call last):
+            ValueError: scaling must be one of metric, row, none, not 'log'
+        """
         super().check_parameters()
         if self.causal and self._never_causal:
             raise ValueError(f"{type(self).__name__} cannot be causal: it {self._never_causal}; choose another method")
 
-    def fit(self, series: Any) -> Self:
-        """Learn from a list of series: arrays, DataFrames or Series, or a `datasets` split."""
+    def fit(self, series: "ManySeries") -> Self:
+        """Learn what is normal, and forget any earlier fit.
+
+        Args:
+            series: One or more series with the same metrics, taken to be healthy. Their labels are never read.
+
+        Returns:
+            The same detector.
+        """
         self._fitted_alone = False
         self._learn(series)
         if self.causal and not self._known_causal:
             check_causal(self, self.threshold_sample_[0])
         return self
 
-    def score(self, series: Any) -> np.ndarray:
-        """One value for each row, higher for the more anomalous."""
+    def score(self, series: "OneSeries") -> np.ndarray:
+        """Say how anomalous each row is.
+
+        Args:
+            series: With the metrics that the detector was fitted on. Named ones may be in another order.
+
+        Returns:
+            One value for each row, higher for the more anomalous.
+        """
         return self.examine(series).scores
 
-    def attribute(self, series: Any) -> np.ndarray:
-        """One value for each row and metric, higher for the more to blame, in the series' own column order."""
+    def attribute(self, series: "OneSeries") -> np.ndarray:
+        """Say which metrics are to blame.
+
+        Args:
+            series: With the metrics that the detector was fitted on. Named ones may be in another order.
+
+        Returns:
+            `(time, metric)`, higher for the more to blame, in the series' own column order.
+
+        Raises:
+            NotImplementedError: The method gives no attributions.
+        """
         attribute = self.examine(series).attribute
         if attribute is None:
             raise NotImplementedError(f"{self!r} gives no attributions")
         return attribute()
 
-    def predict(self, series: Any) -> np.ndarray:
-        """1 for each row whose score is above `threshold_`, and 0 for the rest: the alarms that a run grades."""
+    def predict(self, series: "OneSeries") -> np.ndarray:
+        """Raise the alarms that a run grades.
+
+        Args:
+            series: With the metrics that the detector was fitted on. Named ones may be in another order.
+
+        Returns:
+            1 for each row whose score is above `threshold_`, and 0 for the rest.
+        """
         self._check_fitted()
         threshold = self.threshold_
         return (self.score(series) > threshold).astype(int)
@@ -137,7 +200,11 @@ class Detector(Parameters):
         return find_threshold(None, "auto", score_quantiles(self.training_scores())).value
 
     def training_scores(self) -> np.ndarray:
-        """The scores on a sample of the training rows, from which the threshold comes."""
+        """Score a sample of the training rows, from which the threshold comes.
+
+        Returns:
+            The scores of evenly chosen training series, laid end to end. Of a long one, only the last rows count.
+        """
         self._check_fitted()
         return np.concatenate([self.examine(series, seen=True).scores for series in self.threshold_sample_])
 
@@ -149,8 +216,10 @@ class Detector(Parameters):
             detector as it is now, whatever is fitted later.
 
         Example:
-            >>> stream = get_detector("kmeans", causal=True).fit(healthy).stream()
-            >>> stream.score(row)
+            >>> healthy = np.random.default_rng(0).normal(size=(200, 2))
+            >>> stream = get_detector("zscore", causal=True).fit(healthy).stream()
+            >>> stream.predict([[0, 0], [0, 20]])
+            array([0, 1])
         """
         self._check_fitted()
         if not self.causal:
@@ -162,11 +231,26 @@ class Detector(Parameters):
             )
         return Stream(copy.copy(self))
 
-    def fit_score(self, series: Any) -> np.ndarray:
-        """Score a series against itself. A row is not its own neighbour. The fit sees all rows, even if `causal`."""
+    def fit_score(self, series: "OneSeries") -> np.ndarray:
+        """Score a series against itself. A row is not its own neighbour. The fit sees all rows, even if `causal`.
+
+        Args:
+            series: One series, which may hold faults. It replaces any earlier fit.
+
+        Returns:
+            One value for each row, higher for the more anomalous.
+        """
         return self.fit_examine(series).scores
 
-    def fit_examine(self, series: Any) -> Evidence:
+    def fit_examine(self, series: "OneSeries") -> Evidence:
+        """As `fit_score`, with attributions from the same pass.
+
+        Args:
+            series: One series, which may hold faults. It replaces any earlier fit.
+
+        Returns:
+            `.scores` and `.attribute()`.
+        """
         self._fitted_alone = True
         values = self._learn([series])
         if self.causal:
@@ -176,8 +260,16 @@ class Detector(Parameters):
         self._own_scores = evidence.scores.copy()
         return evidence
 
-    def examine(self, series: Any, seen: bool = False) -> Evidence:
-        """Scores and attributions from one pass."""
+    def examine(self, series: "OneSeries", seen: bool = False) -> Evidence:
+        """Scores and attributions from one pass.
+
+        Args:
+            series: With the metrics that the detector was fitted on. Named ones may be in another order.
+            seen: Whether its rows were among those fitted on, so that none counts as its own neighbour.
+
+        Returns:
+            `.scores` and `.attribute()`.
+        """
         series = as_series(series)
         self._check_fitted()
         self._series_alert, self._series_calls = series.alert, series.calls
@@ -209,7 +301,7 @@ class Detector(Parameters):
         self.version_ = __version__
         self._threshold = self._own_scores = None
 
-    def _learn(self, data: Any) -> np.ndarray:
+    def _learn(self, data: "ManySeries") -> np.ndarray:
         started = time.perf_counter()
         self._start_afresh()
         self.check_parameters()

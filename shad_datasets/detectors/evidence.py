@@ -7,7 +7,17 @@ import numpy as np
 
 
 class Evidence(NamedTuple):
-    """A score for each row, and a way to get the attributions that reuses the work."""
+    """What `examine` returns: the scores, and a way to get the attributions that reuses the work.
+
+    Attributes:
+        scores: One value for each row, higher for the more anomalous.
+        attribute: Call it for the `(time, metric)` attributions. None if the method gives none.
+
+    Example:
+        >>> evidence = get_detector("zscore").fit_examine(np.eye(5, 3))
+        >>> evidence.scores.shape, evidence.attribute().shape
+        ((5,), (5, 3))
+    """
 
     scores: np.ndarray
     attribute: Callable[[], np.ndarray] | None

@@ -9,16 +9,52 @@ import math
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, Self, dataclass_transform, get_args, get_type_hints
+from typing import Any, Self, TypeAlias, TypeVar, dataclass_transform, get_args, get_type_hints
+
+ParameterValues: TypeAlias = dict[str, Any]
+"""A detector's parameters by name. Each method declares the types of its own."""
+
+Number = TypeVar("Number", bound=float | None)
 
 
-def bounded(default: Any, least: float = 1, most: float = math.inf) -> Any:
-    """A numeric parameter, checked when the detector is fitted. Annotated as `int`, it must be whole."""
+def bounded(default: Number, least: float = 1, most: float = math.inf) -> Number:
+    """Declare a detector's numeric parameter, which is checked at each fit. Annotated as `int`, it must be whole.
+
+    Args:
+        default: Its value unless one is given.
+        least: The lowest that is allowed.
+        most: The highest.
+
+    Returns:
+        What to assign to the annotated attribute.
+
+    Example:
+        >>> from shad_datasets.detectors.base import bounded
+        >>> class Mine(Detector):
+        ...     depth: int = bounded(3, 1, 10)
+        >>> Mine(depth=11).check_parameters()
+        Traceback (most recent call last):
+        ValueError: depth must be a whole number from 1 to 10, not 11
+    """
     return field(default=default, metadata={"bounds": (least, most)})
 
 
-def one_of(*choices: str) -> Any:
-    """A parameter with named values, the first being the default."""
+def one_of(*choices: str) -> str:
+    """Declare a detector's parameter with named values, which is checked at each fit.
+
+    Args:
+        *choices: The values, the default first.
+
+    Returns:
+        What to assign to the annotated attribute.
+
+    Example:
+        >>> from shad_datasets.detectors.base import one_of
+        >>> class Mine(Detector):
+        ...     norm: str = one_of("l2", "l1")
+        >>> Mine().norm
+        'l2'
+    """
     return field(default=choices[0], metadata={"choices": choices})
 
 
@@ -44,12 +80,34 @@ class Parameters:
         accepted = sorted(inspect.signature(cls).parameters.items())
         return {name: one.default for name, one in accepted if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Each parameter's value, by name. `deep` is accepted for scikit-learn's sake."""
+    def get_params(self, deep: bool = True) -> ParameterValues:
+        """The parameters, as scikit-learn's `clone` and searches ask for them.
+
+        Args:
+            deep: Accepted for scikit-learn's sake, and ignored.
+
+        Returns:
+            Each parameter's value, by name.
+
+        Example:
+            >>> get_detector("zscore", smooth=True).get_params()["smooth"]
+            True
+        """
         return {name: getattr(self, name) for name in self._defaults()}
 
-    def set_params(self, **params: Any) -> Self:
-        """Change parameters, and return the same object. An unknown name is refused with the nearest."""
+    def set_params(self, **params: object) -> Self:
+        """Change parameters. Fit again afterwards.
+
+        Args:
+            **params: Their new values. An unknown name is refused with the nearest.
+
+        Returns:
+            The same object.
+
+        Example:
+            >>> get_detector("knn").set_params(n_neighbors=3)
+            KNN(n_neighbors=3)
+        """
         known = self._defaults()
         if unknown := sorted(set(params) - set(known)):
             nearest = get_close_matches(unknown[0], known, n=1, cutoff=0)

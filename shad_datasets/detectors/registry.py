@@ -4,7 +4,7 @@ import copy
 import math
 from difflib import get_close_matches
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .causes.methods import CAUSES
 from .classical.methods import CLASSICAL, ON_TEST
@@ -13,6 +13,9 @@ from .neural.methods import NEURAL
 
 if TYPE_CHECKING:
     from .base import Detector
+
+OwnDetector: TypeAlias = object
+"""An object with `fit` and `score`, a pyod or scikit-learn outlier estimator, a River detector, or a `Detector`."""
 
 MAX_CANDIDATES = 256
 
@@ -55,7 +58,15 @@ GROUPS = {
 
 
 def list_detectors() -> list[str]:
-    """The names that `get_detector` and `run` know."""
+    """The built-in methods. None of them is imported.
+
+    Returns:
+        The names that `get_detector` and `run` know, also of those that need an extra which is not installed.
+
+    Example:
+        >>> "knn" in list_detectors()
+        True
+    """
     return list(METHODS)
 
 
@@ -75,12 +86,16 @@ def candidates(grid: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values)) for values in product(*grid.values())]
 
 
-def get_detector(name: Any, **params: Any) -> "Detector":
+def get_detector(name: str | OwnDetector, **params: object) -> "Detector":
     """A new, unfitted detector.
 
     Args:
         name: One of `list_detectors()`, or `pyod:Name`, or your own object with `fit` and `score`.
-        **params: Its parameters. Every detector takes `smooth`, `causal`, `scaling` and `seed`.
+        **params: Its parameters. Every detector takes `smooth`, `causal`, `scaling` and `seed`. For an object of your
+            own, these four are all; give it the others when you make it.
+
+    Returns:
+        A `Detector`, with its class's own defaults. A run gives it the protocol's settings instead.
 
     Example:
         >>> get_detector("knn", n_neighbors=10, smooth=True)

@@ -2,23 +2,25 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from ..data.aliases import ManySeries, OneSeries
 from ..data.anomalies import inject
 from ..data.series import Series
 from ..metrics import auc_pr
 from .adapters import adapt
 from .base import Detector, Evidence
 from .inputs import as_series, as_series_list, fill_missing
-from .registry import candidates
+from .parameters import ParameterValues
+from .registry import OwnDetector, candidates
 from .stream import Stream
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 4096
 
 
-def _shown(params: dict[str, Any]) -> str:
+def _shown(params: ParameterValues) -> str:
     return ", ".join(f"{name}={value}" for name, value in params.items())
 
 
@@ -29,18 +31,26 @@ class Search(Detector):
     one with each of the `anomaly_types`. Fitted on a test series alone, they are judged on copies of that series.
     One that raises `ValueError` there, as for a window longer than those rows or a NaN score, is left out with a note.
 
-    Args:
+    Attributes:
         build: Makes a new, unfitted detector, yours too, from one combination, given as a dict. A run pickles it.
         grid: Each parameter's values.
         anomaly_types: Those to put in. The default leaves out `global` and `contextual`, which last one row: they
             favour the shortest window, and real incidents mostly last longer.
         seed: Seeds the anomalies and, unless the grid has a `seed`, the candidates.
+        smooth: Smooth the scores of every candidate.
+        causal: Make every candidate causal.
+        scaling: Not used, since each candidate scales as it was built to.
+        chosen_: Once it is fitted, the best combination.
+        best_: The fitted detector of that combination.
 
-    Once fitted, `chosen_` holds the combination and `best_` its detector.
+    Example:
+        >>> search = Search(build=lambda params: get_detector("hbos", **params), grid={"n_bins": [3, 20]})
+        >>> search.fit(np.sin(np.arange(600) / 5)).chosen_
+        {'n_bins': 20}
     """
 
-    build: Callable[[dict[str, Any]], Any]
-    grid: dict[str, list[Any]]
+    build: Callable[[ParameterValues], OwnDetector]
+    grid: dict[str, list[object]]
     anomaly_types: tuple[str, ...] = ("shapelet", "seasonal", "trend", "mix")
 
     @property
@@ -52,11 +62,12 @@ class Search(Detector):
     def handles_missing(self) -> bool:  # type: ignore[override]
         return bool(self.detector.handles_missing)
 
-    def _candidate(self, params: dict[str, Any]) -> Detector:
+    def _candidate(self, params: ParameterValues) -> Detector:
         made = adapt(self.build(dict(params)))
         if "seed" not in params:
             made.seed = self.seed
         made.causal |= self.causal
+        made.smooth |= self.smooth
         return made
 
     def _choose(self, train: list[Series] | None, held_out: Series) -> Detector:
@@ -65,7 +76,7 @@ class Search(Detector):
         rng, values = np.random.default_rng(self.seed), fill_missing(held_out.values[-_MOST_HELD_OUT:])
         trials = [inject(values, kind, rng) for kind in self.anomaly_types]
 
-        def merit(params: dict[str, Any]) -> float:
+        def merit(params: ParameterValues) -> float:
             detector = self._candidate(params)
             score = detector.fit(train).score if train else detector.fit_score
             found = [auc_pr(cells.any(axis=1), score(Series("", own, held_out.names))) for own, cells in trials]
@@ -87,7 +98,7 @@ class Search(Detector):
         self.notes_ = [f"the search chose {_shown(self.chosen_)}", *self.notes_, *self.best_.notes_]
         self.fit_seconds_ = choosing_seconds + self.best_.fit_seconds_
 
-    def fit(self, series: Any) -> Self:
+    def fit(self, series: "ManySeries") -> Self:
         started, train = time.perf_counter(), as_series_list(series)
         held = max(1, round(_HELD_OUT_SHARE * sum(map(len, train))))
         # Of many series, the last is held out whole.
@@ -98,7 +109,7 @@ class Search(Detector):
         self._finish(choosing)
         return self
 
-    def fit_examine(self, series: Any) -> Evidence:
+    def fit_examine(self, series: "OneSeries") -> Evidence:
         started = time.perf_counter()
         self.best_ = self._choose(None, as_series(series))
         choosing = time.perf_counter() - started
@@ -107,7 +118,7 @@ class Search(Detector):
         self._own_scores = evidence.scores.copy()
         return evidence
 
-    def examine(self, series: Any, seen: bool = False) -> Evidence:
+    def examine(self, series: "OneSeries", seen: bool = False) -> Evidence:
         return self.best_.examine(series, seen) if hasattr(self, "best_") else super().examine(series)
 
     def training_scores(self) -> np.ndarray:

@@ -1,9 +1,13 @@
 """Score rows as they arrive."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from ..data.aliases import OneSeries
 from .arrivals import Arrivals
 from .evidence import Evidence
 from .inputs import fill_missing
@@ -11,6 +15,9 @@ from .smoothing import CausalSmoother
 
 if TYPE_CHECKING:
     from .base import Detector
+
+NewRows: TypeAlias = OneSeries | Mapping[str, object] | Sequence[Mapping[str, object]]
+"""One row or many: an array, a dict by metric, a list of such dicts, a DataFrame or a Series."""
 
 
 class Stream:
@@ -25,42 +32,76 @@ class Stream:
     those given is taken.
 
     Attributes:
+        detector: The fitted detector, with its `threshold_`.
         rows: How many it has taken.
 
     Example:
-        >>> stream = get_detector("triage", causal=True).fit(healthy).stream()
-        >>> stream.score({"cpu": 97.0, "latency": 412.0}) > stream.detector.threshold_
+        >>> healthy = pd.DataFrame(np.random.default_rng(0).normal(50, 2, (200, 2)), columns=["cpu", "latency"])
+        >>> stream = get_detector("zscore", causal=True).fit(healthy).stream()
+        >>> stream.score({"cpu": 97.0, "latency": 50.0}) > stream.detector.threshold_
         array([ True])
+        >>> stream.predict([{"cpu": 50.0, "latency": 51.0}, {"cpu": 50.0, "latency": 412.0}])
+        array([0, 1])
+        >>> stream.attribute({"cpu": 50.0, "latency": 412.0}).argmax(axis=1)
+        array([1])
+        >>> stream.examine(healthy[:3]).scores.shape, stream.rows
+        ((3,), 7)
     """
 
-    def __init__(self, detector: "Detector", seen: bool = False) -> None:
+    def __init__(self, detector: Detector, seen: bool = False) -> None:
         self.detector, self.rows = detector, 0
         self.follower = detector._follower(seen)
         self._arrivals = Arrivals(detector.names_, detector.n_metrics_)
         self._last_row = detector.last_row_
         self._smoother = CausalSmoother() if detector.smooth else None
 
-    def score(self, rows: Any) -> np.ndarray:
-        """One value for each row, higher for the more anomalous."""
+    def score(self, rows: NewRows) -> np.ndarray:
+        """Take rows in, and say how anomalous they are.
+
+        Args:
+            rows: The next rows, oldest first.
+
+        Returns:
+            One value for each row, higher for the more anomalous.
+        """
         return self.examine(rows).scores
 
-    def predict(self, rows: Any) -> np.ndarray:
-        """1 for each row whose score is above the detector's `threshold_`, and 0 for the rest."""
+    def predict(self, rows: NewRows) -> np.ndarray:
+        """Take rows in, and raise alarms.
+
+        Args:
+            rows: The next rows, oldest first.
+
+        Returns:
+            1 for each row whose score is above the detector's `threshold_`, and 0 for the rest.
+        """
         threshold = self.detector.threshold_
         return (self.score(rows) > threshold).astype(int)
 
-    def attribute(self, rows: Any) -> np.ndarray:
-        """One value for each row and metric, higher for the more to blame.
+    def attribute(self, rows: NewRows) -> np.ndarray:
+        """Take rows in, and say which metrics are to blame.
 
-        Metrics are in the order of the detector's `names_`, but a DataFrame that has them all keeps its own.
+        Args:
+            rows: The next rows, oldest first.
+
+        Returns:
+            `(row, metric)`, higher for the more to blame. Metrics are in the order of the detector's `names_`, but a
+            DataFrame that has them all keeps its own.
         """
         attribute = self.examine(rows).attribute
         if attribute is None:
             raise NotImplementedError(f"{self.detector!r} gives no attributions")
         return attribute()
 
-    def examine(self, rows: Any) -> Evidence:
-        """Scores and attributions from one pass: `.scores` and `.attribute()`."""
+    def examine(self, rows: NewRows) -> Evidence:
+        """Take rows in, for scores and attributions from one pass.
+
+        Args:
+            rows: The next rows, oldest first.
+
+        Returns:
+            `.scores` and `.attribute()`.
+        """
         arrived = self._arrivals.read(rows)
         if not len(arrived.values):
             return Evidence.summed(arrived.values)

@@ -1,10 +1,14 @@
 """The package's windowing as a torch `Dataset`, for users' own models."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..data.aliases import ManySeries
 from ..metrics.checks import as_numbers, whole_number
 from . import windows
 from .inputs import aligned, as_series_list, fill_missing, parts_of
@@ -29,13 +33,16 @@ class Windows(Dataset):
         stride: The rows from one window's start to the next. Each series' last window is always included.
 
     Example:
+        >>> import torch
+        >>> from shad_datasets import Windows
         >>> windows = Windows(np.zeros((100, 3)), window=20, stride=5)
+        >>> model = torch.nn.Linear(3, 3)
         >>> errors = [(model(batch) - batch).square().sum(dim=2) for batch in windows.loader(64)]
         >>> windows.to_rows(torch.cat(errors)).shape
         (100,)
     """
 
-    def __init__(self, series: Any, window: int, stride: int = 1) -> None:
+    def __init__(self, series: ManySeries, window: int, stride: int = 1) -> None:
         self.window, self.stride = whole_number(window, "window", 1), whole_number(stride, "stride", 1)
         series = as_series_list(series)
         names, metrics = series[0].names, series[0].values.shape[1]
@@ -58,7 +65,7 @@ class Windows(Dataset):
     def __len__(self) -> int:
         return len(self._starts)
 
-    def __getitem__(self, index: Any) -> torch.Tensor:
+    def __getitem__(self, index: int | slice | Sequence[int]) -> torch.Tensor:
         # A strided view would be pickled for a loader's workers as every window in full, so none is kept.
         starts = self._starts[index if isinstance(index, slice) else np.asarray(index)]
         return torch.from_numpy(self._values.take(starts[..., None] + np.arange(self.window), axis=0))
@@ -66,19 +73,23 @@ class Windows(Dataset):
     def __getitems__(self, indices: Sequence[int]) -> list[torch.Tensor]:
         return list(self[indices].unbind())
 
-    def loader(self, batch_size: int = 256, shuffle: bool = False, **options: Any) -> DataLoader:
+    def loader(self, batch_size: int = 256, shuffle: bool = False, **options: object) -> DataLoader:
         """A `DataLoader` of `(batch, window, metric)` tensors, each cut in one step and not stacked from its windows.
 
         Args:
             batch_size: The windows in a batch; the last may have fewer.
             shuffle: Whether each pass has a new order, drawn from torch's generator. `to_rows` needs them in order.
-            options: For the `DataLoader`, such as `pin_memory`, `generator` or `drop_last`.
-        """
-        order = RandomSampler(self, generator=options.get("generator")) if shuffle else range(len(self))
-        batches = BatchSampler(order, whole_number(batch_size, "batch_size", 1), options.pop("drop_last", False))
-        return DataLoader(self, batch_size=None, sampler=batches, **options)
+            **options: For the `DataLoader`, such as `pin_memory`, `generator` or `drop_last`.
 
-    def to_rows(self, scores: Any, last: int | None = None) -> np.ndarray:
+        Returns:
+            The loader, which can be passed over any number of times.
+        """
+        given: dict[str, Any] = options
+        order = RandomSampler(self, generator=given.get("generator")) if shuffle else range(len(self))
+        batches = BatchSampler(order, whole_number(batch_size, "batch_size", 1), given.pop("drop_last", False))
+        return DataLoader(self, batch_size=None, sampler=batches, **given)
+
+    def to_rows(self, scores: ArrayLike, last: int | None = None) -> np.ndarray:
         """Give each row the mean score of the windows that cover it, as the built-in methods do.
 
         Args:
@@ -103,7 +114,7 @@ class Windows(Dataset):
                 f"scores must have shape ({len(self)},), ({len(self)}, {span}) or ({len(self)}, {span}, metric), "
                 f"not {scores.shape}; for forecasts of a window's last rows, pass last"
             )
-        cells = scores.reshape(scores.shape + (1,) * (3 - scores.ndim))
+        cells: np.ndarray = scores.reshape(scores.shape + (1,) * (3 - scores.ndim))
         cells = np.broadcast_to(cells, (len(self), span, cells.shape[2]))
         counts = np.diff(self._starts.searchsorted(np.cumsum(self._lengths)), prepend=0)
         rows = np.concatenate(list(map(self._of_series, parts_of(cells, list(counts)), self._lengths)))

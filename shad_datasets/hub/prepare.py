@@ -1,5 +1,7 @@
 """Write the folders that `load_dataset("shad")` and `evaluate.load("vus_pr")` find."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import logging
@@ -9,11 +11,12 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Unpack
 
 import pyarrow.parquet as pq
 from huggingface_hub import DatasetCard
 
+from ..data.aliases import Data, Place, SourceOptions, as_path
 from ..data.atomic_files import check_replaceable, own_folder, read_manifest
 from ..data.collections import COLLECTIONS, Collection
 from ..data.download import display_name, is_url
@@ -43,13 +46,13 @@ _SIMULATED_NOTICE = (
 
 
 def prepare(
-    out: str | Path = ".",
-    source: Any = None,
+    out: Place = ".",
+    source: Data | None = None,
     *,
     simulated: bool = False,
     series: int | None = None,
     name: str | None = None,
-    **reading: Any,
+    **reading: Unpack[SourceOptions],
 ) -> Path:
     """Write a dataset's folder into `out`, with the `evaluate` modules beside it, and return that folder.
 
@@ -66,25 +69,28 @@ def prepare(
         The folder, which `datasets.load_dataset` and `load_source` open.
 
     Example:
-        >>> load_dataset(str(prepare(".", "asd")))["test"]
+        >>> from datasets import load_dataset
+        >>> folder = prepare(".", generate_anomalies(series=3, rows=400), name="waves")
+        >>> len(load_dataset(str(folder))["test"])
+        3
     """
     if simulated and source is not None:
         raise ValueError("choose either a source or simulated series, not both")
     if series is not None and not simulated:
         raise ValueError("the number of series can be chosen only for simulated data")
-    modules = evaluate_modules()
+    out, modules = as_path(out), evaluate_modules()
     if isinstance(source, str) and source == "shad" and (not Path(source).exists() or is_prepared(Path(source))):
         source = None  # by name
     for module in modules:
-        check_replaceable(Path(out) / module.name)
+        check_replaceable(out / module.name)
     if name or reading or not _is_release(source):
         if source is None:
             raise ValueError("a name and the reading options apply to other data than SHAD; give its source")
-        target = _prepare_other(Path(out), source, name, reading, {"shad", *(module.name for module in modules)})
+        target = _prepare_other(out, source, name, reading, {"shad", *(module.name for module in modules)})
     else:
-        target = _prepare_shad(Path(out) / "shad", source, simulated, series)
+        target = _prepare_shad(out / "shad", source, simulated, series)
     for module in modules:
-        with own_folder(Path(out) / module.name) as folder:
+        with own_folder(out / module.name) as folder:
             for file in (f"{module.name}.py", "README.md"):
                 shutil.copyfile(module / file, folder / file)
     return target
@@ -99,7 +105,7 @@ def _is_release(source: Any) -> bool:
     return path.is_file() and bare_path(path).suffix.lower() not in SUFFIXES + RARER_SUFFIXES
 
 
-def _prepare_other(out: Path, data: Any, name: str | None, reading: dict[str, Any], taken: set[str]) -> Path:
+def _prepare_other(out: Path, data: Any, name: str | None, reading: SourceOptions, taken: set[str]) -> Path:
     source = split_source(load_source(data, **reading))
     source = replace(source, name=name or re.sub(r"[^\w.-]+", "-", source.name).strip(".-"))
     if not re.fullmatch(r"\w[\w.-]*", source.name) or source.name.lower() in taken:
@@ -110,7 +116,7 @@ def _prepare_other(out: Path, data: Any, name: str | None, reading: dict[str, An
         files = _hashed(write_tasks(source, folder / "default"))
         _describe(folder, **manifest, format_version=TASKS_FORMAT_VERSION, layout="tasks", series_files=files)
         _save_card(tasks_card(source, _collection_of(data, source)), {"default": files}, folder)
-    log.info("Wrote %d %sseries to %s", len(list(source)), "SIMULATED " * source.simulated, target)
+    _report_written(len(list(source)), source.simulated, target)
     return target
 
 
@@ -122,7 +128,7 @@ def _collection_of(data: Any, source: Source) -> Collection | None:
     return next((entry for entry in COLLECTIONS.values() if entry.fingerprint == fingerprint), None)
 
 
-def _prepare_shad(target: Path, source: str | Path | None, simulated: bool, series: int | None) -> Path:
+def _prepare_shad(target: Path, source: Data | None, simulated: bool, series: int | None) -> Path:
     manifest: dict[str, bool] = {}
     origin = "the simulation" if simulated else display_name(str(source or RELEASE_URL))
     with own_folder(target, manifest) as folder, TemporaryDirectory(dir=folder.parent) as work:
@@ -147,10 +153,14 @@ def _prepare_shad(target: Path, source: str | Path | None, simulated: bool, seri
         # The other configurations start from the series just written, and not from the CSV files again.
         others = {name: _build(name, folder, origin, Path(work), folder) for name in FEATURES if name != "default"}
         _save_card(_shad_card(manifest["simulated"], findings), {"default": series_files, **others}, folder)
-    log.info("Wrote %d %sseries to %s", len(about), "SIMULATED " * manifest["simulated"], target)
+    _report_written(len(about), manifest["simulated"], target)
     for finding in findings:
         log.info("Note: %s", finding)
     return target
+
+
+def _report_written(count: int, simulated: bool, target: Path) -> None:
+    log.info("Wrote %d %s to %s", count, "SIMULATED series" if simulated else "series", target)
 
 
 def _check_marks(target: Path, simulated: bool) -> None:

@@ -1,5 +1,7 @@
 """Publish a data set, the `evaluate` modules, the results and the leaderboard."""
 
+from __future__ import annotations
+
 import hashlib
 import logging
 import re
@@ -7,11 +9,13 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Literal, get_args
 
 from huggingface_hub import HfApi, SpaceCard, constants
 
+from ..data.aliases import Place, Places, as_path
 from ..data.atomic_files import read_manifest, slug
+from ..data.formats.options import as_words
 from ..data.formats.prepared import is_prepared
 from ..data.loading import is_shad, load_source
 from ..data.series import Source
@@ -30,7 +34,8 @@ from .uploads import Files, Repository, Upload, check_repo_name, content_of, hol
 
 log = logging.getLogger(__name__)
 
-PARTS = ("dataset", "metrics", "results", "leaderboard")
+Part = Literal["dataset", "metrics", "results", "leaderboard"]
+PARTS = get_args(Part)
 
 _NOTICE = """\
 SHAD is the work of Roberto Stanzione, Jules Barbe, Magali Parrino, Jérémie Fourmann and Paul Boniol,
@@ -41,6 +46,7 @@ https://www.gnu.org/licenses/agpl-3.0.txt. There is no warranty.
 
 This is a changed version, made with shad-datasets: the series were converted, and labels on a second clock were added.
 """
+_SIMULATED_NOTICE = "\n> **SIMULATED.** No figure on this data says anything about a method's quality.\n"
 _RESULTS_CARD = """---
 tags: [time-series, anomaly-detection, benchmark]
 viewer: false
@@ -90,11 +96,11 @@ def _credit(source: Source) -> Files:
     return {"NOTICE": _NOTICE.encode()} if source.name == "shad" else {}
 
 
-def _stage_results(folders: Sequence[str | Path], source: Source, bundle: Path) -> None:
+def _stage_results(folders: Sequence[Place], source: Source, bundle: Path) -> None:
     """Rows on any other data stay here: they may be private, or simulated."""
     fingerprint = source.fingerprint
-    for folder in folders:
-        rows, transcripts = current(read_history(folder)), transcripts_under(Path(folder))
+    for folder in map(as_path, folders):
+        rows, transcripts = current(read_history(folder)), transcripts_under(folder)
         if rows.empty and not transcripts:
             raise FileNotFoundError(f"{folder}: it holds no results")
         own = rows[rows["data_fingerprint"] == fingerprint]
@@ -113,11 +119,13 @@ def _gather(repo: str, api: HfApi | None, bundle: Path, source: Source) -> Gathe
                 at_hand = files_in(bundle / "transcripts", "results/transcripts/")
                 earlier = download_results(api, repo, ["results/*", f"{SUBMISSIONS}/*"], but=at_hand)
                 folders = [*sorted(earlier.glob(f"{SUBMISSIONS}/*")), *earlier.glob("results")]
-    return gather([*folders, *[bundle] * bundle.exists()], [source], recorded_folder())
+    if bundle.exists():
+        folders.append(bundle)
+    return gather(folders, [source], recorded_folder())
 
 
 def _results(repo: str, bundle: Path, gathered: Gathered, source: Source, method_repos: bool) -> list[Repository]:
-    notice = "\n> **SIMULATED.** No figure on this data says anything about a method's quality.\n" * source.simulated
+    notice = _SIMULATED_NOTICE if source.simulated else ""
     files: Files = {"README.md": _RESULTS_CARD.format(dataset=repo, simulated=notice).encode()}
     files |= files_in(bundle, "results/") | files_in(recorded_folder(), "baselines/", "*.parquet")
     url, methods = f"{constants.ENDPOINT}/spaces/{repo}-leaderboard", []
@@ -171,11 +179,11 @@ def _leaderboard(repo: str, site: Path, source: Source) -> Repository:
 
 def publish(
     namespace: str,
-    data: str | Path = "shad",
-    results: Any = None,
+    data: Place = "shad",
+    results: Places | None = None,
     *,
     name: str | None = None,
-    parts: Sequence[str] = PARTS,
+    parts: Part | Sequence[Part] = PARTS,
     public: bool = False,
     overwrite: bool = False,
     method_repos: bool = False,
@@ -189,7 +197,7 @@ def publish(
         data: A folder that `prepare` wrote.
         results: One or more results folders. Only what is on this data leaves the machine.
         name: The data set's name on the Hub, by default that of its folder.
-        parts: Some of `dataset`, `metrics`, `results` and `leaderboard`.
+        parts: Some of `dataset`, `results`, `leaderboard` and `metrics`, which is the `evaluate` modules.
         public: Open the repositories once all are uploaded. They are private otherwise.
         overwrite: Replace files on the Hub that differ. Without it, none changes.
         method_repos: Also make a model repository for each method's evaluation record.
@@ -200,17 +208,19 @@ def publish(
         A line for each repository.
 
     Example:
-        >>> publish("my-org", results="results", dry_run=True)  # doctest: +SKIP
+        >>> data = prepare(".", generate_anomalies(series=2, rows=400), name="waves")
+        >>> publish("my-org", data, parts="dataset", dry_run=True)
+        ['would upload ...my-org/waves...']
     """
-    folder = Path(data).expanduser()
-    if unknown := sorted(set(parts) - set(PARTS)):
+    folder, wanted = as_path(data), set(as_words(parts))
+    if unknown := sorted(wanted - set(PARTS)):
         raise ValueError(f"unknown part {unknown[0]!r}; there are: {', '.join(PARTS)}")
     if "/" in namespace:
         raise ValueError(f"give only the user or organisation, not {namespace}; --name names the data set")
     repo = f"{namespace}/{name or folder.resolve().name}"
     check_repo_name(repo)
     source = None
-    if set(parts) != {"metrics"}:
+    if wanted != {"metrics"}:
         if not is_prepared(folder):
             raise FileNotFoundError(f"{folder}: it is no prepared data set; `shad prepare` writes one")
         source = load_source(folder)
@@ -226,17 +236,17 @@ def publish(
             repositories["metrics"].append(Repository(id, "space", {**standalone_module(module, id)}))
         if source:
             repositories["dataset"] = [_dataset(repo, folder, source, public, benchmark)]
-        if source and {"results", "leaderboard"} & set(parts):
+        if source and {"results", "leaderboard"} & wanted:
             bundle, site = Path(work) / "results", Path(work) / "site"
             _stage_results(as_list(results), source, bundle)
             gathered = _gather(f"{repo}-results", api, bundle, source)
             repositories["results"] = _results(repo, bundle, gathered, source, method_repos)
-            if "leaderboard" in parts:
-                if "dataset" not in parts:
+            if "leaderboard" in wanted:
+                if "dataset" not in wanted:
                     gathered = _for_site(gathered, api, repositories["dataset"][0], public)
                 write_site(gathered, site)
                 repositories["leaderboard"] = [_leaderboard(f"{repo}-leaderboard", site, source)]
-        chosen = list(chain.from_iterable(repositories[part] for part in PARTS if part in parts))
+        chosen = list(chain.from_iterable(repositories[part] for part in PARTS if part in wanted))
         for repository in chosen:
             check_card(repository)
             if api is not None:

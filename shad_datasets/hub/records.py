@@ -29,7 +29,8 @@ def benchmark_record(name: str, source: Source) -> bytes:
     tasks = [{"id": id, "config": "default", "split": "anomalous" if shad else "test"} for id in _SCORE_TASKS]
     if all(series.dimension_labels is None for series in source.test):
         tasks.pop()
-    tasks += [{"id": _ANSWER_TASK, "config": "questions", "split": "anomalous"}] * shad
+    if shad:
+        tasks.append({"id": _ANSWER_TASK, "config": "questions", "split": "anomalous"})
     description = f"Time-series anomalies, graded by shad-datasets under its {source.protocol} protocol."
     return _yaml({"name": name, "description": description, "evaluation_framework": "shad-datasets", "tasks": tasks})
 

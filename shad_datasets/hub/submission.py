@@ -1,15 +1,17 @@
 """Propose results as a pull request on the Hub, and review one."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Sequence
 from glob import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 from huggingface_hub import HfApi
 
+from ..data.aliases import Data, Place, as_path
 from ..data.atomic_files import slug
 from ..data.loading import load_source
 from ..data.series import Source
@@ -158,8 +160,8 @@ def _propose(api: HfApi, repo: str, user: str, bundle: Path, tables: str) -> str
 
 def submit(
     repo: str | None = None,
-    results: str | Path = "results",
-    data: Any = "shad",
+    results: Place = "results",
+    data: Data = "shad",
     *,
     methods: str | Sequence[str] = (),
     dry_run: bool = False,
@@ -177,14 +179,18 @@ def submit(
         A report that ends with the pull request's address. Repeated, it completes the one that is open.
 
     Example:
-        >>> print(submit("my-org/shad-results", methods="mine"))  # doctest: +SKIP
+        >>> data = generate_anomalies(series=2, rows=400)
+        >>> rows = run("zscore", data, out="results", workers=0)
+        >>> "The check passed" in submit(results="results", data=data, dry_run=True)
+        True
     """
     if not dry_run:
         if repo is None:
             raise ValueError("name the results repository, as in ORG/shad-results, or pass --dry-run to only check")
         check_repo_name(repo)
     source = load_source(data)
-    rows, transcripts = _select(Path(results), source, split_specs(methods) if isinstance(methods, str) else methods)
+    names = split_specs(methods) if isinstance(methods, str) else methods
+    rows, transcripts = _select(as_path(results), source, names)
     with TemporaryDirectory() as work:
         bundle = Path(work) / "all"
         tables = _write_checked(rows, transcripts, bundle, source)
@@ -206,7 +212,7 @@ def submit(
     return f"{tables}\n\nThe pull request is {url}"
 
 
-def review(repo: str, number: int, data: Any = "shad") -> str:
+def review(repo: str, number: int, data: Data = "shad") -> str:
     """The maintainer's check of a pull request. It runs nothing from it, and merges nothing.
 
     Args:
@@ -218,7 +224,14 @@ def review(repo: str, number: int, data: Any = "shad") -> str:
         A report that names the commit that was checked. A bad submission raises a ValueError with the reason.
 
     Example:
-        >>> print(review("my-org/shad-results", 12))  # doctest: +SKIP
+        Logged in to the Hub, with your own organisation in place of `my-org`:
+
+        >>> data = prepare(".", generate_anomalies(series=2, rows=400), name="waves")
+        >>> uploaded = publish("my-org", data, parts="results")
+        >>> rows = run("zscore", data, out="results", workers=0)
+        >>> proposed = submit("my-org/waves-results", "results", data)
+        >>> "Every figure was recomputed, and agrees" in review("my-org/waves-results", 1, data)
+        True
     """
     check_repo_name(repo)
     source, (api, _), name = load_source(data), log_in(), f"pull request {number}"

@@ -1,4 +1,4 @@
-"""Metrics as pure functions on arrays. They need NumPy and nothing else."""
+"""Measures of quality as pure functions on arrays. They need NumPy and nothing else."""
 
 from .causes import cause_chance, cause_metrics
 from .chance import chance_levels

@@ -1,4 +1,4 @@
-"""Metrics of 0/1 predictions: by point, by range (Tatbul et al., 2018), by affiliation and by event."""
+"""Measures of 0/1 predictions: by point, by range (Tatbul et al., 2018), by affiliation and by event."""
 
 import numpy as np
 

@@ -1,12 +1,14 @@
 """How well attributions rank the component that failed."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence, Set
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .checks import NotScorableError, as_numbers
-from .explanation import checked_rankings
+from .explanation import Pooling, checked_rankings
 
 Components = Sequence[str | None] | None
 
@@ -49,7 +51,7 @@ def mean_cause_metrics(relevant: np.ndarray, scores: np.ndarray, components: Seq
 
 
 def cause_metrics(
-    labels: Any, attributions: Any, components: Components = None, *, pooling: str = "mean"
+    labels: ArrayLike, attributions: ArrayLike, components: Components = None, *, pooling: Pooling = "mean"
 ) -> dict[str, float]:
     """How near the top the component that failed is ranked. A component has the highest blame of its metrics.
 
@@ -81,8 +83,15 @@ def cause_metrics(
     return figures
 
 
-def cause_chance(labels: Any, components: Components = None) -> dict[str, float]:
+def cause_chance(labels: ArrayLike, components: Components = None) -> dict[str, float]:
     """What `cause_metrics` gives a random ranking on average, which is what it gives when all components tie.
+
+    Args:
+        labels: 1 for the metrics that a fault hit, as a vector or as `(time, metric)`.
+        components: Each metric's component, or None for one that is no candidate. By default each column is one.
+
+    Returns:
+        `top1`, `top3` and `mrr`.
 
     Example:
         >>> cause_chance([0, 0, 0, 1])["top3"]

@@ -1,8 +1,9 @@
 """Chance: the best figure that a method can expect on some labels without looking at the data."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .alarms import range_metrics
 from .checks import as_vector
@@ -12,11 +13,18 @@ from .events import find_events
 _LEAST_ALARMS = 30  # with fewer, evenly spaced alarms are lucky or unlucky, and no measure of chance
 
 
-def chance_levels(labels: Any, window: int = DEFAULT_WINDOW) -> dict[str, float]:
-    """The chance level of each detection metric, by key.
+def chance_levels(labels: ArrayLike, window: int = DEFAULT_WINDOW) -> dict[str, float]:
+    """The chance level of each measure of detection, by key.
 
-    For a metric of scores it is what equal scores get. For a metric of alarms it is the best of raising none, raising
-    them everywhere, and spacing them evenly.
+    For a measure of scores it is what equal scores get. For a measure of alarms it is the best of raising none, raising
+    them everywhere, and spacing them evenly. For `pa_f1` it is what random scores get at their best threshold.
+
+    Args:
+        labels: 0 or 1 for each row.
+        window: For `vus_pr` and `vus_roc`: the widest buffer around an event, in rows.
+
+    Returns:
+        A level for each measure in `list_metrics()` that needs `scores` or `alarms`.
 
     Example:
         >>> chance_levels([0, 0, 0, 1])["f1"]

@@ -9,7 +9,17 @@ MAX_WINDOW = 1_000_000
 
 
 class NotScorableError(ValueError):
-    """The input is well formed, but the metric is undefined on it."""
+    """The input is well formed, but the measure is undefined on it, as when no row is labelled.
+
+    It is a `ValueError`. A run records such a series as `not_scorable`, and leaves it out of means.
+
+    Example:
+        >>> try:
+        ...     vus_pr([0, 0, 0], [0.1, 0.5, 0.2])
+        ... except NotScorableError as error:
+        ...     print(error)
+        labels hold only one class (all 0); the measure needs both normal and anomalous rows
+    """
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
@@ -68,7 +78,7 @@ def two_classes(labels: np.ndarray) -> np.ndarray:
     positives = np.count_nonzero(labels)
     if positives in (0, len(labels)):
         found = f"only one class (all {int(positives > 0)})" if len(labels) else "no rows"
-        raise NotScorableError(f"labels hold {found}; the metric needs both normal and anomalous rows")
+        raise NotScorableError(f"labels hold {found}; the measure needs both normal and anomalous rows")
     return labels
 
 

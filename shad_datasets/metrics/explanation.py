@@ -1,15 +1,19 @@
 """NDCG: how well attributions rank the metrics that a fault hit."""
 
-from typing import Any, Literal
+from __future__ import annotations
+
+from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .checks import NotScorableError, as_numbers, binary, finite, whole_number
 from .events import find_events
 
 Cutoff = int | Literal["relevant", "all"]
+Pooling = Literal["mean", "max"]
 
-POOLINGS = ("mean", "max")
+POOLINGS = get_args(Pooling)
 
 
 def check_options(k: Cutoff, pooling: str) -> None:
@@ -29,7 +33,7 @@ def pool_segments(labels: np.ndarray, values: np.ndarray, pooling: str) -> np.nd
     return np.add.reduceat(inside, firsts, dtype=np.float64) / lengths[:, None]
 
 
-def checked_rankings(labels: Any, attributions: Any, pooling: str) -> tuple[np.ndarray, np.ndarray]:
+def checked_rankings(labels: ArrayLike, attributions: ArrayLike, pooling: str) -> tuple[np.ndarray, np.ndarray]:
     """From what a user passes to `(ranking, metric)` arrays: which metrics are relevant, and their blame."""
     check_options("all", pooling)
     labels, attributions = as_numbers(labels, "labels"), as_numbers(attributions, "attributions")
@@ -60,17 +64,42 @@ def mean_ndcg(relevant: np.ndarray, scores: np.ndarray, k: Cutoff) -> float:
     return min(float((np.vecdot(shared, discounts) / np.vecdot(discounts, positions < counts)).mean()), 1.0)
 
 
-def ndcg(labels: Any, attributions: Any, *, k: Cutoff = "relevant", pooling: str = "mean") -> float:
-    """NDCG of one ranking, given two vectors, or of one series, given two `(time, metric)` arrays.
+def ndcg(labels: ArrayLike, attributions: ArrayLike, *, k: Cutoff = "relevant", pooling: Pooling = "mean") -> float:
+    """How near the top the metrics that a fault hit are ranked, as normalised discounted cumulative gain.
 
-    A series gives one ranking per labelled segment: its attributions are pooled by `mean` or `max`, and the metrics
-    labelled anywhere in it are relevant. `k` cuts each ranking: at the number of relevant metrics, at a given depth,
-    or, with `all`, nowhere.
+    Args:
+        labels: 1 for the metrics that a fault hit: a vector for one fault, or `(time, metric)` for a series. That gives
+            one ranking for each run of labelled rows, in which the metrics labelled anywhere in the run are relevant.
+        attributions: Of the same shape, higher for the more to blame.
+        k: Where each ranking is cut: at the number of `relevant` metrics, at a given depth or, with `all`, nowhere.
+        pooling: `mean` or `max` over a fault's rows.
+
+    Returns:
+        The mean over the rankings, from 0 to 1. Tied metrics share their gain.
+
+    Raises:
+        ValueError: The input is malformed or, as `NotScorableError`, the labels are all of one class.
+
+    Example:
+        >>> round(ndcg([0, 1, 1, 0], [0.1, 0.9, 0.2, 0.4]), 3)
+        0.613
     """
     check_options(k, pooling)
     return mean_ndcg(*checked_rankings(labels, attributions, pooling), k)
 
 
-def ndcg_chance(labels: Any, *, k: Cutoff = "relevant") -> float:
-    """The expected NDCG of a random ranking, which is that of a ranking with every metric tied."""
+def ndcg_chance(labels: ArrayLike, *, k: Cutoff = "relevant") -> float:
+    """The expected NDCG of a random ranking, which is that of a ranking with every metric tied.
+
+    Args:
+        labels: 1 for the metrics that a fault hit, as a vector or as `(time, metric)`.
+        k: Where each ranking is cut: at the number of `relevant` metrics, at a given depth or, with `all`, nowhere.
+
+    Returns:
+        A number from 0 to 1. With the default `k` it is the share of metrics that are relevant.
+
+    Example:
+        >>> ndcg_chance([0, 1, 0, 0])
+        0.25
+    """
     return ndcg(labels, np.zeros(as_numbers(labels, "labels").shape), k=k)

@@ -4,10 +4,12 @@ A *step* is a threshold's number, counted from the highest. A row that is predic
 later ones, so each sum is found once, as what it gains at each step, and not again for every threshold.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .buffers import steps_of
 from .checks import labels_and_scores, whole_number
@@ -19,8 +21,8 @@ _ROUNDING = 1e-12  # a smaller fall in recall is a tie
 
 
 def pate(
-    labels: Any,
-    scores: Any,
+    labels: ArrayLike,
+    scores: ArrayLike,
     early: int | Sequence[int] = 100,
     late: int | Sequence[int] = 100,
     *,
@@ -84,8 +86,8 @@ def pate_of(
     return min(1.0, sum(areas) / len(areas))
 
 
-def _buffer_sizes(given: Any, name: str) -> list[int]:
-    sizes = list(given) if np.ndim(given) == 1 else [0, given]
+def _buffer_sizes(given: int | Sequence[int], name: str) -> list[int]:
+    sizes = list(np.asarray(given, dtype=object)) if np.ndim(given) == 1 else [0, given]
     if not sizes:
         raise ValueError(f"{name} must hold at least one size of buffer")
     return [whole_number(size, name, 0) for size in sizes]

@@ -1,4 +1,4 @@
-"""One series sorted by score: what every threshold-free metric starts from."""
+"""One series sorted by score: what every threshold-free measure starts from."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from .events import find_events
 
 
 class Ranked:
-    """Checked labels and scores, with the sort and the event list that the metrics share."""
+    """Checked labels and scores, with the sort and the event list that the measures share."""
 
     def __init__(self, labels: np.ndarray, scores: np.ndarray) -> None:
         self.labels = labels

@@ -1,9 +1,11 @@
-"""Every metric, as data."""
+"""Every measure, as data."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Literal, get_args
+
+import numpy as np
 
 from .causes import cause_chance, cause_metrics
 from .chance import chance_levels
@@ -21,7 +23,7 @@ class Metric:
     Attributes:
         key: The name of its result column.
         function: Takes one series' labels and what it `needs`, and returns a number.
-        needs: `scores`, or `alarms` as 0 and 1, or `attributions`.
+        needs: `scores`, or `alarms` as 0 and 1. Only built-in measures can take `attributions`.
         higher_is_better: False for a cost, such as a delay.
         chance: Takes the labels, and returns the best figure that ignoring the data can get.
         version: Raised when the definition changes. Figures of different versions are never ranked together.
@@ -32,24 +34,27 @@ class Metric:
         >>> def missed_rows(labels, alarms):
         ...     return (labels > alarms).sum()
         >>> metric = Metric("missed_rows", missed_rows, needs="alarms", higher_is_better=False)
+        >>> rows = run("zscore", generate_anomalies(series=2), out=None, metrics=metric, workers=0)
+        >>> len(rows["missed_rows"])
+        2
     """
 
     key: str
-    function: Callable[[Any, Any], float]
+    function: Callable[[np.ndarray, np.ndarray], float]
     _: KW_ONLY
     needs: Needs = "scores"
     higher_is_better: bool = True
-    chance: Callable[[Any], float] | None = None
+    chance: Callable[[np.ndarray], float] | None = None
     version: int = 1
     ranks: bool = True
     description: str = ""
 
     def __post_init__(self) -> None:
         if self.needs not in get_args(Needs):
-            raise ValueError(f"a metric needs one of {', '.join(get_args(Needs))}, not {self.needs!r}")
+            raise ValueError(f"a measure needs one of {', '.join(get_args(Needs))}, not {self.needs!r}")
         if not callable(self.function):
             raise TypeError(
-                f"a metric is a function of labels and scores, not {self.function!r}; built-in ones are always on"
+                f"a measure is a function of labels and scores, not {self.function!r}; built-in ones are always on"
             )
 
 
@@ -57,7 +62,7 @@ def _pick(key: str, several: Callable[..., dict[str, float]], *arguments: Any) -
     return several(*arguments)[key]
 
 
-def _of_scores(key: str, description: str, function: Callable[[Any, Any], float] | None = None) -> Metric:
+def _of_scores(key: str, description: str, function: Callable[[np.ndarray, np.ndarray], float] | None = None) -> Metric:
     function = function or partial(_pick, key, all_metrics)
     return Metric(key, function, chance=partial(_pick, key, chance_levels), description=description)
 
@@ -107,10 +112,14 @@ _ALL = (
 )
 METRICS = {metric.key: metric for metric in _ALL}
 METRIC_KEYS = tuple(METRICS)
+"""The key of each built-in measure, which is also its column in result rows."""
 
 
 def list_metrics() -> list[Metric]:
-    """Every built-in metric, with its function, direction, needs, chance level and description.
+    """Every built-in measure of quality.
+
+    Returns:
+        A `Metric` for each, with its function, direction, needs, chance level and description.
 
     Example:
         >>> [metric.key for metric in list_metrics() if not metric.higher_is_better]

@@ -1,10 +1,13 @@
 """Named rules that turn scores into 0/1 predictions. A row is predicted when its score is above the threshold."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .alarms import alarm_metrics
 from .checks import as_vector, finite, labels_and_scores
@@ -16,6 +19,17 @@ _QUANTILES = np.linspace(0, 1, 1001)
 
 
 class Threshold(NamedTuple):
+    """What `find_threshold` returns.
+
+    Attributes:
+        rule: The rule that was applied, never `auto`. It is `fixed` for a number.
+        value: A row that scores above this raises an alarm.
+
+    Example:
+        >>> find_threshold([0.1, 0.9], 0.5)
+        Threshold(rule='fixed', value=0.5)
+    """
+
     rule: str
     value: float
 
@@ -31,6 +45,7 @@ _RULES: dict[str, Callable[[np.ndarray], float]] = {
     "3sigma": lambda scores: float(scores.mean() + 3 * scores.std()),
 }
 THRESHOLD_RULES = ("auto", *(f"{part}_{name}" for part in ("train", "test") for name in _RULES))
+"""The names that `find_threshold` takes as its rule, and `run` as its `threshold`."""
 
 
 def check_rule(rule: str | float) -> None:
@@ -38,8 +53,25 @@ def check_rule(rule: str | float) -> None:
         raise ValueError(f"unknown threshold rule {rule!r}: give a number or one of {', '.join(THRESHOLD_RULES)}")
 
 
-def find_threshold(scores: Any, rule: str | float = "auto", train_scores: Any = None) -> Threshold:
-    """Apply a rule, none of which sees a label. `auto` is `train_p99` given training scores, else `test_3mad`."""
+def find_threshold(
+    scores: ArrayLike | None, rule: str | float = "auto", train_scores: ArrayLike | None = None
+) -> Threshold:
+    """The score above which a row raises an alarm, by a rule that sees no label.
+
+    Args:
+        scores: Those of the test rows. Only a `test_` rule reads them.
+        rule: A number, or one of `THRESHOLD_RULES`: `train_` or `test_`, and then `p99` for the 99th percentile, `3mad`
+            for the median plus 3 robust deviations, or `3sigma` for the mean plus 3 standard deviations. `auto` is
+            `train_p99` given training scores, and else `test_3mad`.
+        train_scores: Those of the training rows.
+
+    Returns:
+        The `rule` that was applied, and the threshold's `value`.
+
+    Example:
+        >>> find_threshold([5, 120], train_scores=range(101))
+        Threshold(rule='train_p99', value=99.0)
+    """
     check_rule(rule)
     if not isinstance(rule, str):
         return Threshold("fixed", float(rule))
@@ -55,8 +87,20 @@ def find_threshold(scores: Any, rule: str | float = "auto", train_scores: Any = 
     return Threshold(rule, _RULES[name](values))
 
 
-def oracle_metrics(labels: Any, scores: Any) -> dict[str, float]:
-    """Each F1 at the best of TAB's ten anomaly ratios. The labels pick the ratio, so no method could earn these."""
+def oracle_metrics(labels: ArrayLike, scores: ArrayLike) -> dict[str, float]:
+    """Each F1 at the best of TAB's ten anomaly ratios. The labels pick the ratio, so no method could earn these.
+
+    Args:
+        labels: 0 or 1 for each row.
+        scores: A number for each row, higher for the more anomalous.
+
+    Returns:
+        `oracle_f1`, `oracle_range_f1` and `oracle_affiliation_f1`, each at its own best ratio, from 0.1% to 25%.
+
+    Example:
+        >>> oracle_metrics([0, 0, 0, 1], [0.1, 0.3, 0.2, 0.9])["oracle_f1"]
+        1.0
+    """
     labels, scores = labels_and_scores(labels, scores)
     truth = find_events(labels)
     levels = np.unique(np.percentile(scores, 100 - np.array(TAB_RATIOS)))
@@ -64,7 +108,7 @@ def oracle_metrics(labels: Any, scores: Any) -> dict[str, float]:
     return {f"oracle_{key}": max(values[key] for values in tried) for key in ORACLE_METRICS}
 
 
-def score_quantiles(train_scores: Any) -> np.ndarray:
+def score_quantiles(train_scores: ArrayLike) -> np.ndarray:
     """The 1,001 quantiles that stand for a method's training scores, in a result row and in its `threshold_` alike."""
     scores = finite(as_vector(train_scores, "training scores"), "training scores")
     if not len(scores):

@@ -1,12 +1,14 @@
 """Grade answers: from stored transcripts, or from a results file of upstream's scripts."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
+from ..data.aliases import Data, Place, as_path
 from ..data.loading import load_source
 from ..data.series import Series, Source
 from ..data.shad.catalog import NAMES
@@ -84,8 +86,26 @@ def answer_rows(transcripts: Iterable[Transcript]) -> pd.DataFrame:
     return rows.sort_values([*ANSWER_BOARD, *_ANSWERER, "series", "repeat"], ignore_index=True)
 
 
-def load_answers(folder: str | Path = "results") -> pd.DataFrame:
-    """A row for each stored reply, parsed afresh: model, representation, level, series, repeat and the answers."""
+def load_answers(folder: Place = "results") -> pd.DataFrame:
+    """The replies that `probe` stored, parsed afresh.
+
+    Args:
+        folder: The results folder.
+
+    Returns:
+        A row for each `model`, `representation`, `level`, `series` and `repeat`, with its `status`, the `reply` and the
+        five answers. Of a question that was asked twice, the newer reply stands.
+
+    Example:
+        With the address of a model server in the variable `MODEL_URL`:
+
+        >>> import os
+        >>> from shad_datasets.data.simulate import simulate
+        >>> data = simulate("release", series=2)
+        >>> asked = probe(data, endpoint=os.environ["MODEL_URL"], model="my-model", metrics="store1-*")
+        >>> load_answers("results")["status"].tolist()
+        ['ok', 'ok']
+    """
     transcripts = [transcript for transcript in Transcripts(folder) if transcript["step"] == "answer"]
     if not transcripts:
         raise FileNotFoundError(f"{folder}: it holds no transcripts; `shad probe` writes them")
@@ -93,12 +113,34 @@ def load_answers(folder: str | Path = "results") -> pd.DataFrame:
 
 
 def read_upstream_answers(
-    path: str | Path, data: Any = "shad", name: str | None = None, *, level: int = 0, fold: str | None = None
+    path: Place, data: Data = "shad", name: str | None = None, *, level: Literal[0, 1, 2] = 0, fold: str | None = None
 ) -> pd.DataFrame:
-    """The rows of a `results.csv` from upstream's scripts. Ids that the data lacks are skipped, as they are there."""
+    """Read the `results.csv` that the scripts of SHAD's authors write, to grade it here.
+
+    Args:
+        path: The file. Ids that the data lacks are skipped, as those scripts skip them.
+        data: SHAD, in any form that `load_source` reads.
+        name: What tables call the model; by default the file's name.
+        level: That of the prompts which were used: 1 told the model whether there is an anomaly, and 2 also where.
+        fold: `dev`, `frozen`, or `paper` for the 144 series of the paper's study.
+
+    Returns:
+        A row for each line, which `rank_answers` takes.
+
+    Example:
+        >>> from shad_datasets.data.simulate import simulate
+        >>> data = simulate("release", series=2)
+        >>> table = pd.DataFrame({"dataset": [series.id for series in load_series(data)], "anomaly_presence": "Yes"})
+        >>> blank = ["anomaly_dimension", "anomaly_time_location", "anomaly_type", "anomaly_criticality"]
+        >>> table.reindex(columns=[*table, *blank]).to_csv("results.csv", index=False)
+        >>> answers = read_upstream_answers("results.csv", data, "my-model")
+        >>> answers["model"].tolist()
+        ['my-model', 'my-model']
+    """
     check_level(level)
+    path = as_path(path)
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig") as file:
             delimiter = max(",;\t", key=file.readline().count)
         table = pd.read_csv(path, sep=delimiter, dtype=str, keep_default_na=False, encoding="utf-8-sig").rename(
             columns=lambda n: n.strip().lower()
@@ -125,7 +167,7 @@ def read_upstream_answers(
             answers = parse_reply(reply) | {
                 question: value for question, value in read_fields(fields).items() if value is not None
             }
-            answerer = {"model": name or Path(path).stem, "representation": "outside", "endpoint": "", "level": level}
+            answerer = {"model": name or path.stem, "representation": "outside", "endpoint": "", "level": level}
             row = {"series": id, "repeat": 0, "status": "ok", "reply": reply, "reference": reference(chosen[id])}
             rows.append(
                 about | answerer | row | answers | {"upstream_fields": fields, "cut_short": False, "error": None}
@@ -170,10 +212,25 @@ def _summary(scores: pd.DataFrame) -> dict[str, float]:
 
 
 def rank_answers(answers: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model and representation, and for each trivial answerer, ranked by the sound rule.
+    """Rank models by their answers, beside trivial answerers such as "always yes".
 
-    Each data set and level is ranked apart. Figures are means over repeats. A failed call is never graded, and leaves
-    its model without a rank until it is asked again.
+    Args:
+        answers: Rows from `probe`, `load_answers` or `read_upstream_answers`. Each data set and level is ranked apart.
+
+    Returns:
+        A row for each model and representation, with its `rank` by `score`, the sound rule, and with the figures
+        of the paper's own rule beside it. Figures are means over repeats. A call that `failed` or is `missing` is never
+        graded, and leaves its model without a rank until it is asked again.
+
+    Example:
+        >>> from shad_datasets.data.simulate import simulate
+        >>> data = simulate("release", series=2)
+        >>> table = pd.DataFrame({"dataset": [series.id for series in load_series(data)], "anomaly_presence": "Yes"})
+        >>> blank = ["anomaly_dimension", "anomaly_time_location", "anomaly_type", "anomaly_criticality"]
+        >>> table.reindex(columns=[*table, *blank]).to_csv("results.csv", index=False)
+        >>> answers = read_upstream_answers("results.csv", data, "my-model")
+        >>> rank_answers(answers).query("not trivial")["model"].tolist()
+        ['my-model']
     """
     tables = []
     for board, rows in answers.groupby(ANSWER_BOARD):

@@ -1,18 +1,20 @@
 """Ask a model the five questions about each series, paying only for what the results folder lacks."""
 
+from __future__ import annotations
+
 import math
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from tqdm.auto import tqdm
 
 from .. import __version__
+from ..data.aliases import Data, Place
 from ..data.loading import load_source
 from ..data.series import Series
 from ..data.shad.questions import reference
@@ -23,7 +25,7 @@ from .chat import Chat, clean_endpoint
 from .parsing import without_reasoning
 from .picture import COLUMNS, PANEL
 from .prompts import check_level, description_prompt, question_prompt
-from .representations import VERSIONS, check_representation, select_metrics
+from .representations import VERSIONS, Representation, check_representation, select_metrics
 from .transcripts import Transcript, Transcripts
 from .vendors import PassingError, RefusedError, UnreachableError, is_cut_short
 
@@ -31,7 +33,22 @@ from .vendors import PassingError, RefusedError, UnreachableError, is_cut_short
 _PIXELS_PER_TOKEN, _TOKENS_PER_METRIC, _DESCRIPTION_TOKENS = 750, 140, 600
 
 
-class Estimate(NamedTuple):
+class Cost(NamedTuple):
+    """What a dry run of `probe` returns. It prints as a sentence.
+
+    Attributes:
+        calls: Those that are still to make.
+        stored: Those that the results folder holds already.
+        input_tokens: A rough count, for the calls to make.
+
+    Example:
+        >>> from shad_datasets.data.simulate import simulate
+        >>> data = simulate("release", series=2)
+        >>> cost = probe(data, endpoint="http://localhost:8000/v1", model="my-model", dry_run=True)
+        >>> cost.calls, cost.stored
+        (2, 0)
+    """
+
     calls: int
     stored: int
     input_tokens: int
@@ -73,7 +90,7 @@ class _Probe:
             return transcript if stands else None
         return transcript
 
-    def estimate(self, work: list[tuple[Series, int]]) -> Estimate:
+    def estimate(self, work: list[tuple[Series, int]]) -> Cost:
         metrics = len(self.about["metrics"])
         picture = min(metrics, COLUMNS) * math.ceil(metrics / COLUMNS) * math.prod(PANEL) // _PIXELS_PER_TOKEN
         shown = {"image": picture, "catch22": metrics * _TOKENS_PER_METRIC, "description": _DESCRIPTION_TOKENS}
@@ -85,7 +102,7 @@ class _Probe:
             len(self._prompt(s, step)) // 4 + shown["image" if step == "describe" else self.representation]
             for s, step in left
         )
-        return Estimate(len(left), len(work) * len(self.steps) - len(left), sum(tokens))
+        return Cost(len(left), len(work) * len(self.steps) - len(left), sum(tokens))
 
     def finished(self, series: Series, repeat: int) -> Transcript | None:
         return self._stored(series, repeat, "answer")
@@ -128,15 +145,15 @@ class _Probe:
 
 
 def probe(
-    data: Any = "shad",
+    data: Data = "shad",
     *,
     endpoint: str,
     model: str,
     api_key: str | None = None,
-    representation: str = "image",
-    level: int = 0,
+    representation: Representation = "image",
+    level: Literal[0, 1, 2] = 0,
     repeats: int = 1,
-    out: str | Path = "results",
+    out: Place = "results",
     fold: str | None = None,
     metrics: Sequence[str] | str | None = None,
     temperature: float | None = None,
@@ -146,7 +163,7 @@ def probe(
     retries: int = 4,
     check_tokens: bool = True,
     dry_run: bool = False,
-) -> pd.DataFrame | Estimate:
+) -> pd.DataFrame | Cost:
     """Ask a model about every series, store the transcripts, and return a row for each series and repeat.
 
     Args:
@@ -172,7 +189,10 @@ def probe(
         The rows that `rank_answers` takes or, from a dry run, the number of calls and roughly their tokens.
 
     Example:
-        >>> answers = probe(endpoint="http://localhost:8000/v1", model="my-model")  # doctest: +SKIP
+        >>> from shad_datasets.data.simulate import simulate
+        >>> data = simulate("release", series=2)
+        >>> probe(data, endpoint="http://localhost:8000/v1", model="my-model", repeats=5, dry_run=True).calls
+        10
     """
     check_representation(representation)
     check_level(level)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from importlib.util import find_spec
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ..analysis.diagnosis import diagnose
 from ..data.series import Series
 from .picture import draw_series
 
-REPRESENTATIONS = ("catch22", "image", "description", "evidence")
+Representation = Literal["catch22", "image", "description", "evidence"]
+REPRESENTATIONS = get_args(Representation)
 # The file that each is stored as. A description starts from the picture.
 SUFFIXES = {"catch22": "csv", "image": "png", "description": "png", "evidence": "txt"}
 # Raise one whenever a model would be shown something else. Its stored replies are then asked, and paid for, again.
@@ -54,7 +56,25 @@ def catch22_table(series: Series) -> str:
     return "\n".join(lines)
 
 
-def represent(series: Series, representation: str) -> bytes:
+def represent(series: Series, representation: Representation) -> bytes:
+    """What a model is shown of a series, for use in another harness.
+
+    Args:
+        series: One of SHAD's, as `load_series` gives it.
+        representation: `image`; `catch22` for a table of features; `evidence` for what `diagnose` finds, without its
+            verdicts; or `description`, which starts from the image.
+
+    Returns:
+        A PNG for `image` and `description`, and else UTF-8 text.
+
+    Example:
+        >>> from shad_datasets.data.simulate import simulate
+        >>> from shad_datasets.probes.representations import represent
+        >>> series = load_series(simulate("release", series=2))[0]
+        >>> represent(series.metrics([0, 1]), "image")[1:4]
+        b'PNG'
+    """
+    check_representation(representation)
     if representation == "evidence":
         return diagnose(series).account(5, verdicts=False).encode()
     return catch22_table(series).encode() if representation == "catch22" else draw_series(series)

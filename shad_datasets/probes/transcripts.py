@@ -14,10 +14,11 @@ from typing import Any
 import pyarrow as pa
 import xxhash
 
+from ..data.aliases import Place, as_path
 from ..data.atomic_files import atomic_file, slug
 from ..data.series import Series
 from ..results.hashing import digest
-from .representations import SUFFIXES, VERSIONS, represent
+from .representations import SUFFIXES, VERSIONS, Representation, represent
 from .vendors import reply_failure
 
 Transcript = dict[str, Any]
@@ -67,8 +68,8 @@ def is_transcript_file(name: str) -> bool:
 class Transcripts:
     """The `transcripts` and `representations` of a results folder."""
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: Place) -> None:
+        self.folder = as_path(folder)
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def __iter__(self) -> Iterator[Transcript]:
@@ -99,7 +100,7 @@ class Transcripts:
                     for one in part:
                         file.write(json.dumps({"format_version": FORMAT_VERSION, **one}).encode() + b"\n")
 
-    def representation(self, series: Series, name: str) -> tuple[str, bytes]:
+    def representation(self, series: Series, name: Representation) -> tuple[str, bytes]:
         """Its file within the folder, and its content. It is computed once for all models, levels and repeats."""
         arrays = (series.values, *(() if series.timestamps is None else [series.timestamps]))
         content = [xxhash.xxh3_64_hexdigest(array.tobytes()) for array in arrays]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ..data.aliases import Place, as_path
 from ..data.atomic_files import atomic_file
 from ..errors import check_known
 from ..results.boards import Board, boards, check_ranking_metric
@@ -56,6 +57,19 @@ class Comparison:
         table: A row for each method. `rank`, `mean`, `low`, `high`, `mean_rank` and `win_rate` are overall. Each data
             set has a column of its name, and `<name>_sd` with the spread over seeds.
         notes: What the table means, and what was left out of it.
+        metric: The measure that is compared.
+
+    Example:
+        >>> rows = run("zscore,random", generate_anomalies(series=3, rows=400), out=None, workers=0)
+        >>> comparison = compare(rows)
+        >>> comparison.table["detector"].tolist()
+        ['zscore', 'random']
+        >>> "zscore" in comparison.to_latex(), "zscore" in comparison.to_markdown()
+        (True, True)
+        >>> comparison.plot().savefig("ranks.png")
+        >>> comparison.box_plots().savefig("boxes.png")
+        >>> sorted(path.name for path in comparison.save("paper").iterdir())
+        ['boxes.pdf', 'ranks.pdf', 'table.csv', 'table.md', 'table.tex']
     """
 
     def __init__(self, chosen: list[Board], metric: str, look_ahead: bool, notes: list[str]) -> None:
@@ -186,15 +200,30 @@ class Comparison:
         return as_html(self.document)
 
     def to_latex(self) -> str:
-        """A `table` environment that fits a page. It needs the package `graphicx`."""
+        """The table for a paper.
+
+        Returns:
+            A `table` environment that fits a page. It needs the package `graphicx`.
+        """
         return as_latex(self.document)
 
     def to_markdown(self) -> str:
-        """The table with its caption and notes."""
+        """The table for a README or a pull request.
+
+        Returns:
+            Markdown, with the caption and the notes.
+        """
         return as_markdown_page(self.document)
 
     def plot(self) -> "Figure":
-        """The critical-difference diagram: mean ranks, with a bar under methods that the table's test cannot part."""
+        """The critical-difference diagram: mean ranks, with a bar under methods that the table's test cannot part.
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            ValueError: Fewer than two methods are ranked on every data set.
+        """
         from .plots import critical_difference
 
         standings, places = self._overall.standings, self._overall.mean_ranks
@@ -208,7 +237,11 @@ class Comparison:
         return critical_difference(pd.Series(places[order], labels), standings.cliques(order), title, self._simulated)
 
     def box_plots(self) -> "Figure":
-        """Each ranked method's figures over the series, with a panel for each data set."""
+        """Each method's figures over the series, where it has them all.
+
+        Returns:
+            A matplotlib figure, with a panel for each data set.
+        """
         from .plots import box_plots
 
         shown = self.table["detector"]
@@ -223,12 +256,16 @@ class Comparison:
         }
         return box_plots(panels, list(shown), self.metric, self._simulated)
 
-    def save(self, folder: str | Path) -> Path:
+    def save(self, folder: Place) -> Path:
         """Write `table.tex`, `table.md`, `table.csv`, `boxes.pdf` and, if two methods are ranked, `ranks.pdf`.
 
-        Files of those names are replaced, and others are left alone. The result is the folder.
+        Args:
+            folder: Where to write. Files of those names are replaced, and others are left alone.
+
+        Returns:
+            The folder.
         """
-        folder = Path(folder)
+        folder = as_path(folder)
         for suffix, text in {"tex": self.to_latex(), "md": self.to_markdown(), "csv": as_csv(self.table)}.items():
             with atomic_file(folder / f"table.{suffix}") as path:
                 path.write_text(text, encoding="utf-8")
@@ -284,10 +321,10 @@ def _main_metric(chosen: list[Board]) -> str:
 
 
 def compare(
-    *results: pd.DataFrame | str | Path,
+    *results: pd.DataFrame | Place,
     metric: str | None = None,
-    datasets: Sequence[str] | None = None,
-    methods: Sequence[str] | None = None,
+    datasets: str | Sequence[str] | None = None,
+    methods: str | Sequence[str] | None = None,
     protocol: str | None = None,
     look_ahead: bool = True,
 ) -> Comparison:
@@ -298,7 +335,7 @@ def compare(
 
     Args:
         *results: Rows from `run`, `grade`, `load_results` or `recorded_results`, or results folders.
-        metric: The column to compare. By default it is `vus_pr`, or `top1` if all the data is faulty throughout.
+        metric: The measure to compare. By default it is `vus_pr`, or `top1` if all the data is faulty throughout.
         datasets: Only these, by name.
         methods: Only these, by label.
         protocol: Only rows of this protocol. A data set counts once, so of several boards the fullest is taken.
@@ -308,8 +345,11 @@ def compare(
         A `Comparison`, with `.table`, `.plot()`, `.box_plots()` and `.save(folder)`.
 
     Example:
-        >>> rows = run(Mine(), ["asd", "skab"], seeds=3)  # doctest: +SKIP
-        >>> compare(rows, recorded_results()).save("paper")  # doctest: +SKIP
+        >>> comparison = compare(recorded_results(), datasets=["asd", "skab"], methods=["random", "knn"])
+        >>> comparison.table[["rank", "detector"]]
+           rank detector
+        0     1      knn
+        1     2   random
     """
     frames = [one if isinstance(one, pd.DataFrame) else load_results(one) for one in results]
     if not any(len(frame) for frame in frames):

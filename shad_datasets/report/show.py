@@ -1,14 +1,17 @@
 """One series with its labels and each method's scores, as a page or as a figure."""
 
+from __future__ import annotations
+
 import logging
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from ..analysis.diagnosis import diagnose
+from ..data.aliases import Data, Place, Places, SourceOptions, as_path
 from ..data.atomic_files import atomic_file, read_manifest, slug
 from ..data.formats.containers import STANDARD_INPUT
 from ..data.loading import load_source
@@ -85,7 +88,7 @@ def _in_other_sets(gathered: Gathered, source: Source, id: str) -> list[str]:
     ]
 
 
-def _diagnosis(case: Case, reference: Any, reading: dict[str, Any]) -> list[Track]:
+def _diagnosis(case: Case, reference: Any, reading: Mapping[str, Any]) -> list[Track]:
     """What `diagnose` makes of the graded rows."""
     table_options = {name: value for name, value in reading.items() if name not in _OF_THE_SERIES}
     try:
@@ -135,7 +138,7 @@ def _keep(case: Case, methods: Sequence[str] | str) -> None:
         raise ValueError("these methods were run under different protocols or gradings, which a figure never mixes")
 
 
-def _figure(case: Case, found: list[Board], rows: range, chosen: bool) -> "Figure":
+def _figure(case: Case, found: list[Board], rows: range, chosen: bool) -> Figure:
     """Of the first board. Unless the user has `chosen` its methods, it shows the best."""
     from .case_figure import case_figure
 
@@ -155,27 +158,43 @@ def _figure(case: Case, found: list[Board], rows: range, chosen: bool) -> "Figur
     return case_figure(case, scored, rows, setting)
 
 
+class _Choices(SourceOptions, total=False):
+    rows: tuple[int | None, int | None] | None
+    methods: Sequence[str] | str | None
+    protocol: str | None
+    reference: Data | None
+
+
 @overload
 def show(
-    series: Any = None, data: Any = None, results: Any = None, *, figure: Literal[True], **choices: Any
-) -> "Figure": ...
+    series: Place | int | None = None,
+    data: Data | None = None,
+    results: Places | None = None,
+    *,
+    figure: Literal[True],
+    **choices: Unpack[_Choices],
+) -> Figure: ...
 @overload
 def show(
-    series: Any = None, data: Any = None, results: Any = None, out: str | Path | None = None, **choices: Any
+    series: Place | int | None = None,
+    data: Data | None = None,
+    results: Places | None = None,
+    out: Place | None = None,
+    **choices: Unpack[_Choices],
 ) -> Path: ...
 def show(  # type: ignore[misc]
-    series: Any = None,
-    data: Any = None,
-    results: Any = None,
-    out: str | Path | None = None,
+    series: Place | int | None = None,
+    data: Data | None = None,
+    results: Places | None = None,
+    out: Place | None = None,
     *,
     rows: tuple[int | None, int | None] | None = None,
     methods: Sequence[str] | str | None = None,
     protocol: str | None = None,
-    reference: Any = None,
+    reference: Data | None = None,
     figure: bool = False,
-    **reading: Any,
-) -> "Path | Figure":
+    **reading: Unpack[SourceOptions],
+) -> Path | Figure:
     """Show one series with its labels and each method's scores.
 
     Args:
@@ -196,7 +215,10 @@ def show(  # type: ignore[misc]
         The file that was written, or the figure.
 
     Example:
-        >>> show("omi-1", "asd", "results", "case.pdf", rows=(700, 900), methods=["triage", "knn"])  # doctest: +SKIP
+        >>> data = generate_anomalies("seasonal", series=2, rows=400)
+        >>> rows = run("zscore", data, out="results", workers=0)
+        >>> show("seasonal-1", data, "results", "case.html", rows=(200, 399)).name
+        'case.html'
     """
     if figure and out is not None:
         raise ValueError("figure=True writes nothing; leave out `out`, or call savefig on the figure")
@@ -222,7 +244,7 @@ def show(  # type: ignore[misc]
         return _figure(case, found, shown, methods is not None)
 
     name, id = slug(source.name), slug(case.whole.id)
-    out = Path(out or (f"{name}.html" if name == id else f"{name}-{id}.html"))
+    out = as_path(out or (f"{name}.html" if name == id else f"{name}-{id}.html"))
     _check_target(out)
     suffix = out.suffix.lower()
     with atomic_file(out) as path:

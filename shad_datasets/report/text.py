@@ -39,6 +39,20 @@ def markdown_lines(lines: list[list[str]]) -> str:
 
 
 def markdown_table(table: pd.DataFrame) -> str:
-    """A DataFrame, without its index, as a Markdown table in which names stay text and figures have three decimals."""
+    """A DataFrame as a Markdown table, in which names stay text whatever they hold.
+
+    Args:
+        table: Such as some columns of `rank`. Its index is left out.
+
+    Returns:
+        The table's lines. Figures have three decimals, and a missing one is a dash.
+
+    Example:
+        >>> print(markdown_table(pd.DataFrame({"detector": ["knn", "lof"], "vus_pr": [1 / 3, None]})))
+        | detector | vus_pr |
+        | --- | --- |
+        | knn | 0.333 |
+        | lof | - |
+    """
     columns = [[markdown_text(cell) for cell in _cells(*item)] for item in table.items()]
     return markdown_lines([list(line) for line in zip(*columns)])

@@ -1,11 +1,14 @@
 """Which method a result belongs to."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
+from ..detectors.parameters import ParameterValues
 from .rows import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Origin = Literal["built_in", "user", "outside"]
 
@@ -22,23 +25,35 @@ class MethodId:
         params: Its parameters. Under `searched` are the names of those whose lists are a search's candidates.
         code: A hash of its definition. A later one replaces the rows of an earlier.
         state: A hash of settings that `params` does not show. Two that differ are two methods.
+
+    Example:
+        >>> rows = run({"mine": "hbos(n_bins=5)"}, generate_anomalies(series=1), out=None, workers=0)
+        >>> method = MethodId.of(rows.iloc[0])
+        >>> method.label, method.name, method.params["n_bins"]
+        ('mine', 'hbos', 5)
+        >>> method.columns()["spec"]
+        'hbos(n_bins=5)'
     """
 
     label: str
     origin: Origin
     name: str | None = None
     spec: str | None = None
-    params: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    params: ParameterValues = field(default_factory=dict, hash=False)
     code: str = ""
     state: str = ""
 
     @property
-    def grid(self) -> dict[str, list[Any]]:
+    def grid(self) -> dict[str, list[object]]:
         """The candidates of its search, if it is one."""
         return {name: self.params[name] for name in self.params.get("searched", ())}
 
     def columns(self) -> Row:
-        """As a result row holds it."""
+        """Write it as a result row holds it.
+
+        Returns:
+            The columns `detector`, `origin`, `method`, `spec`, `params`, `code_hash` and `state_hash`.
+        """
         return {
             "detector": self.label,
             "origin": self.origin,
@@ -50,8 +65,15 @@ class MethodId:
         }
 
     @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "MethodId":
-        """That of a result row."""
-        name, spec = (row[column] if isinstance(row[column], str) else None for column in ("method", "spec"))
+    def of(cls, row: "pd.Series") -> "MethodId":
+        """Read it from a result row.
+
+        Args:
+            row: One row of what `run`, `grade` or `load_results` gave.
+
+        Returns:
+            The identity of the method that made the row.
+        """
+        name, spec = (text if isinstance(text, str) else None for text in (row["method"], row["spec"]))
         params = json.loads(row["params"])
         return cls(row["detector"], row["origin"], name, spec, params, row["code_hash"], row["state_hash"])

@@ -47,18 +47,22 @@ def rank(results: pd.DataFrame, metric: str | None = None, *, look_ahead: bool =
 
     Args:
         results: Rows from `run`, `grade` or `load_results`.
-        metric: The column that decides, in that metric's own direction. By default it is `vus_pr`, or `top1` on data
+        metric: The column that decides, in that measure's own direction. By default it is `vus_pr`, or `top1` on data
             that is faulty throughout.
         look_ahead: If False, only methods that were measured not to use later rows get a rank.
 
     Returns:
-        A row for each method and board, with its mean of every metric over seeds and then series. `low` and `high` are
+        A row for each method and board, with its mean of every measure over seeds and then series. `low` and `high` are
         a 95% bootstrap interval for `metric`, and `best_rank` and `worst_rank` what the significance test allows.
         `beats_trivial` is a significant lead over the best yardstick, and `marks` says what makes a method unlike the
         rest. A method has no `rank` if it is reduced, or if any series failed, is missing or lacks the figure.
 
     Example:
-        >>> rank(run("knn,trivial", "metrics.csv"))[["rank", "detector", "vus_pr", "marks"]]  # doctest: +SKIP
+        >>> rows = run("zscore,random", generate_anomalies(series=3, rows=400), out=None, workers=0)
+        >>> rank(rows)[["rank", "detector"]]
+           rank detector
+        0     1   zscore
+        1     2   random
     """
     check_ranking_metric(metric, results)
     tables = [rank_board(board, metric or board.main_metric, look_ahead) for board in boards(results)]

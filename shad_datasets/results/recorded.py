@@ -19,12 +19,14 @@ def recorded_folder() -> Path:
 
 
 def recorded_results() -> pd.DataFrame:
-    """The result rows that were recorded with this package on public data, without their raw scores.
+    """The results that were recorded with this package on public data, and ship with it.
 
-    They have the column `recorded`, by which `compare` tells them from your own.
+    Returns:
+        Rows as from `load_results`, without raw scores. By their column `recorded`, `compare` tells them from your own.
 
     Example:
-        >>> compare(run(Mine(), "asd"), recorded_results())  # doctest: +SKIP
+        >>> "knn" in recorded_results().query("dataset == 'asd'")["detector"].values
+        True
     """
     return load_results(recorded_folder()).assign(recorded=True)
 

@@ -25,14 +25,6 @@ def percentile_interval(draws: np.ndarray) -> np.ndarray:
     return np.quantile(np.sort(draws), [LEVEL / 2, 1 - LEVEL / 2], axis=-1, overwrite_input=True)
 
 
-def bootstrap_interval(values: np.ndarray) -> tuple[float, float]:
-    """A seeded 95% percentile interval for the mean. One value has none."""
-    if len(values) < 2:
-        return np.nan, np.nan
-    low, high = percentile_interval(resamples(len(values)) @ values)
-    return float(low), float(high)
-
-
 class Spread(NamedTuple):
     """The covariance of the methods' means, and the number of series that it was estimated from."""
 

@@ -1,16 +1,19 @@
 """Grade scores that were made elsewhere, and regrade stored ones."""
 
+from __future__ import annotations
+
 import json
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from ..data.aliases import Data, Place
 from ..data.loading import load_source
 from ..data.series import Series, Source
 from ..data.splits import split_source
@@ -21,18 +24,21 @@ from ..results.method_id import MethodId
 from ..results.rows import Row
 from ..results.store import Writer, current, read_history, with_raw_output
 from ..results.tables import to_frame
-from .protocols import Protocol, get_protocol
+from .protocols import GradingOptions, Protocol, ProtocolOptions, get_protocol
 from .score_files import read_submission
 
 log = logging.getLogger(__name__)
 
+BySeries: TypeAlias = Mapping[str, ArrayLike] | pd.DataFrame | Place
+"""Values for each series: a dict by series id, a folder with a file for each, or one long table or its file."""
 
-def _cover_whole_series(scores: Any, source: Source) -> bool:
+
+def _cover_whole_series(scores: BySeries, source: Source) -> bool:
     known = {series.id: series for series in source.test}
     return any(np.size(values) == len(known[id]) for id, values in read_submission(scores, known, "scores").items())
 
 
-def graded_sources(results: pd.DataFrame, data: Any) -> dict[str, Source]:
+def graded_sources(results: pd.DataFrame, data: Data) -> dict[str, Source]:
     """The forms of `data` that these rows were graded on, by their fingerprint."""
     source, found = load_source(data), {}
     for split in results["split"].fillna("own").unique():
@@ -45,29 +51,48 @@ def graded_sources(results: pd.DataFrame, data: Any) -> dict[str, Source]:
 
 
 def grade(
-    scores: Any,
-    data: Any = "shad",
+    scores: BySeries,
+    data: Data = "shad",
     name: str = "mine",
     *,
-    attributions: Any = None,
-    train_scores: Any = None,
+    attributions: BySeries | None = None,
+    train_scores: ArrayLike | Mapping[str, ArrayLike] | None = None,
     protocol: str | Protocol | None = None,
-    out: str | Path | None = None,
+    out: Place | None = None,
     seed: int = 0,
     fold: str | None = None,
     tuned_on: str | Sequence[str] = (),
     smoothed: bool = False,
     metrics: OwnMetrics = None,
-    **options: Any,
+    **options: Unpack[ProtocolOptions],
 ) -> pd.DataFrame:
-    """Grade one method's scores into the rows that a run would give, and store them if `out` is given.
+    """Grade one method's scores, made anywhere, into the rows that a run would give.
 
-    `scores` and `attributions` are dicts by series id, folders with a file for each series, or one long table.
-    `train_scores`, for the threshold, is one array or a dict by series id. A series without scores becomes a `failed`
-    row, which keeps the method out of the ranking. Where the data has no split, scores may cover each whole series or
-    its second half. `tuned_on` names the data sets whose labels chose the method's settings, and `smoothed` says that
-    it smooths its scores; tables show both. Other keywords change the protocol: `split`,
-    and grading options such as `window`.
+    Args:
+        scores: One for each test row of each series, higher for the more anomalous. Where the data has no split, they
+            may cover each whole series or its second half.
+        data: Anything that `load_source` takes.
+        name: What tables call the method.
+        attributions: `(time, metric)` for each series, higher for the more to blame.
+        train_scores: The scores on training rows, for the threshold: one array, or a dict by series id.
+        protocol: `shad`, `tab`, `online` or your own. By default the data set's.
+        out: A results folder to add the rows to. By default nothing is stored.
+        seed: The one that made these scores. Grade each seed's apart, under the same name.
+        fold: Grade only this fold's series.
+        tuned_on: The data sets whose labels chose the method's settings, for tables to show.
+        smoothed: Whether the method smooths its scores, for tables to show.
+        metrics: Further measures: functions of labels and scores, or `Metric`s.
+        **options: Changes to the protocol: `split`, and grading options such as `window`.
+
+    Returns:
+        A row for each series, with a column for each measure. A series without scores is a `failed` row, which keeps
+        the method out of the ranking.
+
+    Example:
+        >>> data = generate_anomalies("global", series=2, rows=400)
+        >>> scores = {series.id: abs(series.values[:, 0]) for series in data.test}
+        >>> grade(scores, data, "magnitude")["auc_pr"].tolist()
+        [1.0, 1.0]
     """
     if isinstance(data, Mapping) and not hasattr(data, "with_format"):
         raise TypeError("the arguments look swapped: pass the scores first, then the data")
@@ -114,18 +139,25 @@ def grade(
 
 
 def regrade(
-    results: str | Path = "results", data: Any = "shad", *, metrics: OwnMetrics = None, **grading: Any
+    results: Place = "results", data: Data = "shad", *, metrics: OwnMetrics = None, **grading: Unpack[GradingOptions]
 ) -> pd.DataFrame:
     """Grade a folder's stored scores again. Nothing is refitted.
 
     Args:
         results: The results folder, which gains the new rows.
         data: The data that they are on. Rows on other data are left as they are.
-        metrics: Further functions of labels and scores, or `Metric`s.
+        metrics: Further measures: functions of labels and scores, or `Metric`s.
         **grading: Options to change, such as `window`.
 
     Returns:
-        The new rows.
+        The new rows, which `load_results` gives from now on.
+
+    Example:
+        >>> data = generate_anomalies(series=3, rows=400)
+        >>> before = run("zscore", data, out="results", workers=0)
+        >>> after = regrade("results", data, window=0)
+        >>> after["vus_pr"].equals(before["vus_pr"])
+        False
     """
     data, stored = load_source(data), current(read_history(results))
     if not (sources := graded_sources(stored, data)):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.aliases import Place, as_path
 from ..data.formats.arrays import load_npy
 from ..data.formats.clock import clock_columns, read_clock
 from ..data.formats.containers import bare_path, open_table
@@ -34,11 +35,11 @@ def read_submission(given: Any, known: Mapping[str, Series], kind: str) -> dict[
     elif isinstance(given, pd.DataFrame):
         table = frame_table(given)
         pairs = _split(table, known, kind, None if table.find(*_ID_COLUMNS) else _only_id("the DataFrame", known, kind))
-    elif not isinstance(given, str | Path):
+    elif not isinstance(given, Place):
         raise TypeError(
             f"{kind} must be a dict from series id to values, a DataFrame or a path, not {type(given).__name__}"
         )
-    elif not (path := Path(given)).exists():
+    elif not (path := as_path(given)).exists():
         raise FileNotFoundError(f"{path}: there is no such file or folder")
     elif path.is_dir():
         # An id with a slash in it has its file in a subfolder.

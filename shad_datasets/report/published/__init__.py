@@ -14,6 +14,9 @@ def published_results(name: str) -> pd.DataFrame:
         name: `shad_ndcg`, `shad_answers` or `shad_gains` for Tables 13 to 15 of Stanzione et al. (2026), or
             `tab_<data set>` for the figures of Qiu et al. (2025).
 
+    Returns:
+        The table as a DataFrame, with its rows' names as the index.
+
     Example:
         >>> float(published_results("shad_ndcg").loc["Single Server", "cnn"])
         0.27

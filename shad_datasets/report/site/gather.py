@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from ...data.aliases import as_path
 from ...data.loading import load_source
 from ...data.series import Source
 from ...probes.answers import answer_rows
@@ -76,7 +77,7 @@ def left_out(gathered: Gathered, source: Source) -> list[str]:
 
 def gather(folders: Sequence[str | Path], data: Sequence[Any], recorded: Path | None = None) -> Gathered:
     """Where two folders hold the same method on the same board, the later one stands, and `recorded` comes first."""
-    places = [*as_list(recorded), *map(Path, folders)]
+    places = [*as_list(recorded), *map(as_path, folders)]
     parts, transcripts = [], []
     for place in places:
         rows, own = current(read_history(place)), transcripts_under(place)
