@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("only", nargs="*", metavar="NAME", help="only these, such as metrics or commands")
+parser.add_argument("only", nargs="*", metavar="NAME", help="only these, such as metrics or features")
 parser.add_argument("--data", type=Path, metavar="DIR", help="the folder with asd, nab and skab")
 for peer in ("aeon", "merlion", "pypots"):
     parser.add_argument(f"--{peer}", metavar="PYTHON", help=f"the Python of an environment with {peer}")
@@ -24,7 +24,7 @@ with TemporaryDirectory() as folder:
                 "pate",
                 "loading",
                 "reading",
-                "commands",
+                "features",
                 "picture",
                 "site",
                 "live",
@@ -36,7 +36,7 @@ with TemporaryDirectory() as folder:
         "large": ["classical", "large"],
         "runs": data and ["classical", "runs", data / "nab", data / "skab"],
         "methods": options.aeon and options.merlion and ["classical", "methods", options.aeon, options.merlion],
-        "networks": data and ["networks", data / "asd", *["--pypots", options.pypots] * bool(options.pypots)],
+        "networks": data and ["networks", data / "asd", *(["--pypots", options.pypots] if options.pypots else [])],
     }
     if unknown := sorted(set(options.only) - set(commands)):
         parser.error(f"there is no benchmark {unknown[0]}; there are: {', '.join(commands)}")

@@ -15,7 +15,7 @@ from shad_datasets.data.simulate import simulate
 from shad_datasets.results.figures import Grading, Judge, Output, Truth
 from shad_datasets.results.grading import settled
 
-from .commands import write_table
+from .inputs import table
 from .timing import best, heading, row
 
 SERIES, ROWS = 1635, 4000  # as many as TAB has of single metrics
@@ -36,7 +36,7 @@ def _run(folder: Path, data: str, detectors: str, cores: set[int] | None = None)
 
 
 def starting(folder: Path) -> None:
-    write_table(folder / "small.csv", 1000, 8)
+    table(1000, 8).to_csv(folder / "small.csv")
     heading("`shad run` on 1,000 rows by 8", "Seconds", "`import pandas, pyarrow.parquet`, s", "Times that")
     for detectors in ("hbos", "hbos,pca", "knn", "triage,hbos"):
         imports = best(partial(_command, folder, "-c", "import pandas, pyarrow.parquet"), least=7)
