@@ -1,6 +1,7 @@
 """A stored row is reused only while it is what a forced run would give."""
 
 import importlib
+import os
 import random
 import subprocess
 import sys
@@ -83,6 +84,23 @@ def test_files_that_are_listed_or_read_natively():
         pd.DataFrame({"c": [column]}).to_parquet("w.parquet")
         Path("ck", checkpoint).touch()
         assert finds_the_fault(run("det:D", toy_source(1))) == right
+
+
+@pytest.mark.parametrize(
+    ("reading", "workers"),
+    [("os.getenv('PICK', 0)", 1), ("os.environ.get('PICK', 0)", 0), ("2 * ('PICK' in os.environ)", 0)],
+)
+def test_a_changed_environment_variable_is_run_again(reading, workers, monkeypatch):
+    Path("det.py").write_text("import os\n" + DETECTOR.format(score=f"return values[:, int({reading})]"))
+    kind = type(os.environ)
+    assert not finds_the_fault(run("det:D", toy_source(1), workers=workers))
+    monkeypatch.setenv("PICK", "0000002")
+    second = run("det:D", toy_source(1), workers=workers)
+    assert finds_the_fault(second)
+    assert "0000002" not in second["loaded"][0]
+    monkeypatch.setenv("UNREAD", "1")
+    assert run("det:D", toy_source(1), workers=workers)["written"][0] == second["written"][0]
+    assert type(os.environ) is kind
 
 
 def test_two_versions_are_never_averaged():

@@ -2,7 +2,7 @@
 
 A record maps items to versions. The items are `library:numpy`, `code:helper` for a module's source, `values:helper` for
 what that module held in the user's process, `file:weights.npy`, `folder:` for a listing, `source:` for a module that
-was run by its path, and `input` for the rest.
+was run by its path, `variable:` for one of the environment, and `input` for the rest.
 """
 
 import json
@@ -57,6 +57,26 @@ def _listen_for_files() -> None:
     sys.addaudithook(hook)
 
 
+_Environment: Any = type(os.environ)
+
+
+class _WatchedEnvironment(_Environment):
+    """Python has no audit event for this. `getenv`, `get` and `in` all come through here."""
+
+    def __getitem__(self, name: str) -> str:
+        if _recording and isinstance(name, str):
+            _recording[-1].read_variable(name, sys._getframe(1))
+        return str(super().__getitem__(name))
+
+
+def _variable_version(name: str) -> str | None:
+    """A hash, as the value may be a credential."""
+    try:
+        return digest(_Environment.__getitem__(os.environ, name))
+    except KeyError:
+        return None
+
+
 def _path_version(kind: str, path: str) -> str | None:
     if kind == "folder":
         return (
@@ -94,14 +114,25 @@ class Recorder:
         self._written: set[str] = set()
 
     @contextmanager
-    def watching_files(self) -> Iterator[None]:
+    def watching(self) -> Iterator[None]:
+        """Note the files and the environment variables that are read within the block."""
         if self._users_code:
             _listen_for_files()
             _recording.append(self)
+            os.environ.__class__ = _WatchedEnvironment
         try:
             yield
         finally:
             _recording.clear()
+            os.environ.__class__ = _Environment
+
+    def read_variable(self, name: str, caller: FrameType) -> None:
+        """Only the user's own reading counts. Libraries read settings, such as of threads, that differ in a worker."""
+        while caller.f_back and caller.f_globals.get("__name__") in ("os", "collections.abc"):
+            caller = caller.f_back
+        spec = caller.f_globals.get("__spec__")
+        if spec is None or is_users(spec):  # a script or a notebook has no spec
+            self._record.setdefault(f"variable:{name}", _variable_version(name))
 
     def _add(self, kind: str, path: str) -> None:
         item = f"{kind}:{path}"
@@ -192,6 +223,8 @@ class Present:
     def _look_up(self, kind: str, name: str) -> str | None:
         if kind in ("file", "folder", "source"):
             return _path_version(kind, name)
+        if kind == "variable":
+            return _variable_version(name)
         if kind == "values":
             return digest(value_hashes(self._modules[name])) if name in self._modules else "as imported"
         if (spec := _find(name)) is None:

@@ -67,7 +67,7 @@ class Scorer:
         """A report to fill in. It gains the memory taken, what was loaded, and the reason if the block fails."""
         report = Report()
         try:
-            with watching_imports(self._imported, ["torch"]), self._recorder.watching_files(), self._memory.watching():
+            with watching_imports(self._imported, ["torch"]), self._recorder.watching(), self._memory.watching():
                 yield report
         except (Exception, SystemExit) as error:
             if isinstance(error, bdb.BdbQuit) or (self._raising and self._users_code):
