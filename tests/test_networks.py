@@ -1,5 +1,6 @@
 """Each network's own mechanism, and the trainer that they share."""
 
+import copy
 import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import pytest
 from checkpoints import make
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal, zscore
 from support import need_module, toy_source, waves
 
@@ -283,14 +284,66 @@ def test_cnn_shares_its_first_convolution_without_changing_a_score(window):
     np.testing.assert_allclose(detector.attribute(TEST)[window - 1 :], expected, atol=1e-5)
 
 
-def test_omni_anomalys_likelihood_and_its_gradient():
+@pytest.mark.parametrize("precision", ["float", "double"])  # only the first is compiled
+def test_omni_anomalys_likelihood_and_its_gradient(precision):
     need_module("torch")
-    from shad_datasets.detectors.neural.omni_anomaly import _Surprise
+    from shad_datasets.detectors.neural.omni_anomaly import _surprise
 
-    misses, spread = (part.double().requires_grad_() for part in noise(2, 3, 4))
-    normal = torch.distributions.Normal(0, torch.nn.functional.softplus(spread) + 0.1)
-    assert_close(_Surprise.apply(misses, spread, 0.1), -normal.log_prob(misses) - np.log(0.1 * np.sqrt(2 * np.pi)))
-    assert torch.autograd.gradcheck(_Surprise.apply, (misses, spread, 0.1))
+    outputs, windows = getattr(4 * noise(2, 3, 22), precision)().requires_grad_(), getattr(noise(2, 3, 11), precision)()
+    normal = torch.distributions.Normal(outputs[..., :11], torch.nn.functional.softplus(outputs[..., 11:]) + 0.1)
+    expected = -normal.log_prob(windows) - np.log(0.1 * np.sqrt(2 * np.pi))
+    overwritten = outputs.detach().clone()
+    assert_close(_surprise(overwritten, windows, 0.1), expected)
+    assert_close(overwritten, torch.autograd.grad(expected.sum(), outputs)[0])
+
+
+def test_the_compiled_functions_equal_numpys_and_keep_nan():
+    need_module("torch")
+    from shad_datasets.detectors.neural import compiled
+
+    values = np.float32([*np.linspace(-50, 50, 1001), -1e30, 1e30, np.nan])
+    positive = np.float32([*np.geomspace(1e-30, 1e30, 1001), np.nan])
+    with np.errstate(invalid="ignore"):
+        cases = [
+            (compiled.sigmoid, values, expit(values)),
+            (compiled.tanh, values, np.tanh(values)),
+            (compiled.softplus_and_slope, values, np.column_stack((np.logaddexp(0, values), expit(values)))),
+            (compiled.log, positive, np.log(positive)),
+        ]
+    for function, given, expected in cases:
+        np.testing.assert_allclose([function(value) for value in given], expected, rtol=1e-6, atol=3e-7)
+
+
+@pytest.mark.parametrize("name", ["lstm_ad", "omni_anomaly", "usad", "kan_ad"])
+def test_compiled_loops_give_what_torchs_operations_give(name, monkeypatch):
+    """A GPU takes the other way, and so does double precision."""
+    detector = make(name, epochs=1).fit(waves(400, 1, metrics=37))
+    windows, outcomes = noise(11, detector._span, 37), []
+    monkeypatch.setattr(torch.Tensor, "normal_", lambda draws: draws.copy_(noise(*draws.shape)))
+    for precision in (torch.float32, torch.float64):
+        network, outcome = copy.deepcopy(detector.network_).to(precision).train(), []
+        for loss, _ in network.objectives(windows.to(precision), 3):
+            outcome += [loss, *torch.autograd.grad(loss, list(network.parameters()))]
+        with torch.no_grad():
+            outcomes.append([*outcome, network.eval().errors(windows.to(precision))])
+    for compiled, plain in zip(*outcomes, strict=True):
+        assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item())
+
+
+@pytest.mark.parametrize("name", ["lstm_ad", "fits", "usad"])
+def test_a_loss_that_never_holds_the_whole_output_is_its_squared_error(name, monkeypatch):
+    network, windows = trained(name, window=48).network_, noise(5, 48, 6)
+    monkeypatch.setattr("shad_datasets.detectors.neural.losses.batch_for", lambda _: 2)
+    if name == "usad":
+        rows = network.unit(windows).flatten(1)
+        misses = network(rows, network.first) - rows
+    else:
+        misses = network(windows) - (windows if name == "fits" else 0)
+    actual, expected = (
+        (loss, *torch.autograd.grad(3 * loss, list(network.parameters()), materialize_grads=True))
+        for loss in (network.loss(windows), misses.square().mean())
+    )
+    assert_close(actual, expected, atol=1e-6)
 
 
 def test_paano_learns_to_ignore_a_small_shift_and_remembers_normal_patches():
@@ -333,10 +386,8 @@ def test_kan_ad_forecasts_changes_of_one_metric_with_few_weights():
     assert not informs_others(detector)
     np.testing.assert_allclose(detector.score(TEST + 5 * TRAIN.std(axis=0)), detector.score(TEST), atol=1e-3)
     assert trained("kan_ad", window=96, epochs=0).n_parameters_ == 274
-    basis = []
-    detector.network_.first.register_forward_pre_hook(lambda _, inputs: basis.append(inputs[0][0]))
     past, turn = noise(1, 16), 2 * torch.pi * torch.arange(16) / 16
-    detector.network_.forecast(past)
+    basis = detector.network_.basis(past[None])
     assert_close(basis[0], torch.stack((turn.cos(), (2 * turn).cos(), past[0].cos(), (2 * past[0]).cos(), past[0])))
 
 

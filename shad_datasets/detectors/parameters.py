@@ -8,6 +8,7 @@ import inspect
 import math
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias, TypeVar, dataclass_transform, get_args, get_type_hints
 
@@ -76,6 +77,7 @@ class Parameters:
         dataclass(kw_only=True, eq=False, repr=False, init="__init__" not in vars(cls))(cls)
 
     @classmethod
+    @cache  # reading a signature takes as long as a small fit
     def _defaults(cls) -> dict[str, Any]:
         accepted = sorted(inspect.signature(cls).parameters.items())
         return {name: one.default for name, one in accepted if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}

@@ -29,7 +29,7 @@ class _Network(Network):
 
     def __init__(self, metrics: int, past: int, channels: tuple[int, ...]) -> None:
         super().__init__()
-        self.past, self.scoring_batch = past, batch_for(past * max(metrics, *channels))
+        self.past, self.scoring_batch = past, batch_for(past * max(metrics // 2, *channels))
         first, *rest = (nn.Conv1d(inputs, outputs, 3) for inputs, outputs in zip((metrics, *channels), channels))
         self.first, self.rest = first, nn.ModuleList(rest)
         length = math.ceil(past / 2 ** len(channels))
@@ -45,9 +45,10 @@ class _Network(Network):
 
     def forward(self, windows: Tensor) -> Tensor:
         """The last row less its forecast from the rows before."""
-        before, own, after = (tap[:, :-1] for tap in _taps(self.first, windows))
-        convolved = pad(before, (0, 0, 1, -1)) + own + pad(after, (0, 0, -1, 1)) + self.first.bias
-        return windows[:, -1:] - self._forecast(convolved)[:, None]
+        # As images of one line, with the channels last: that is how rows lie, and what the fastest kernels take.
+        images = windows[:, None, :-1].contiguous().permute(0, 3, 1, 2)
+        convolved = conv2d(images, self.first.weight[:, :, None], self.first.bias, padding=(0, 1))
+        return windows[:, -1:] - self._forecast(convolved[:, :, 0].mT)[:, None]
 
     def errors(self, windows: Tensor) -> Tensor:
         return self(windows) ** 2

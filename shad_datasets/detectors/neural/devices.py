@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 _Result = TypeVar("_Result")
 # Only CUDA's allocator has an exception of its own.
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
+
+# glibc hands freed blocks back to the system unless it has freed a larger one before, of up to 32 MB (see mallopt(3)).
+# Every training step would then wait for fresh pages. This block is never touched, so it costs nothing.
+np.empty(31 * 2**20, np.uint8)
 
 
 def find_device(name: str) -> torch.device:

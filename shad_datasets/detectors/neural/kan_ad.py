@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
 
 from ..base import bounded
 from ..inputs import Scale, parts_of
 from ..windows import check_length
 from .layers import batch_for
+from .narrow_convolution import convolve_and_activate
 from .trainer import Network, NeuralDetector
 
 
@@ -29,14 +29,18 @@ class _Network(Network):
         self.norms = nn.ModuleList(nn.BatchNorm1d(size) for size in (channels, channels, 1))
         self.merge, self.head = nn.Conv1d(channels, 1, 1, bias=False), nn.Linear(sizes.window, 1)
 
+    def basis(self, past: Tensor) -> Tensor:
+        """From `(series, 1, time)`, the channels that the convolutions read."""
+        cosines = [(order * past).cos() for order in range(1, self.order + 1)]
+        return torch.cat((self.waves.expand(len(past), -1, -1), *cosines, past), dim=1)
+
     def forecast(self, past: Tensor) -> Tensor:
         """From `(series, time)`, each series' next value."""
         past = past[:, None]
-        cosines = [(order * past).cos() for order in range(1, self.order + 1)]
-        basis = torch.cat((self.waves.expand(len(past), -1, -1), *cosines, past), dim=1)
-        features = gelu(self.norms[0](self.first(basis)))
-        features = gelu(self.norms[1](self.second(features) + basis))
-        return self.head(gelu(self.norms[2](self.merge(features) + past))).flatten()
+        basis = self.basis(past)
+        features = convolve_and_activate(self.first, self.norms[0], basis)
+        features = convolve_and_activate(self.second, self.norms[1], features, basis)
+        return self.head(convolve_and_activate(self.merge, self.norms[2], features, past)).flatten()
 
     def forward(self, windows: Tensor) -> Tensor:
         """The last row's change less its forecast."""

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from ..base import bounded
 from ..classical.algebra import whitening
 from .layers import batch_for
+from .losses import half_squared_error, linear_loss
+from .recurrent import states_of
 from .trainer import Network, NeuralDetector
 
 
@@ -19,22 +21,21 @@ class _Network(Network):
 
     def __init__(self, metrics: int, hidden: int, layers: int, context: int) -> None:
         super().__init__()
-        self.context, self.scoring_batch = context, batch_for(5 * context * max(metrics, 4 * hidden))
+        self.context, self.scoring_batch = context, batch_for(context * max(metrics, 4 * hidden))
         self.lstm = nn.LSTM(metrics, hidden, layers, batch_first=True)
         self.head = nn.Linear(hidden, metrics)
         self.register_buffer("bias", torch.zeros(metrics))
         self.register_buffer("whitening", torch.eye(metrics))
 
-    def _forecast(self, windows: Tensor) -> Tensor:
-        """Each row after the context. One pass forecasts them all."""
-        states, _ = self.lstm(windows[:, :-1])
-        return self.head(states[:, self.context - 1 :].contiguous())
+    def _states(self, windows: Tensor) -> Tensor:
+        """Those from which each row after the context is forecast. One pass gives them all."""
+        return states_of(self.lstm, windows[:, :-1])[:, self.context - 1 :]
 
     def forward(self, windows: Tensor) -> Tensor:
-        return windows[:, self.context :] - self._forecast(windows)
+        return windows[:, self.context :] - self.head(self._states(windows).contiguous())
 
     def loss(self, windows: Tensor) -> Tensor:
-        return nn.functional.mse_loss(self._forecast(windows), windows[:, self.context :])
+        return 2 * linear_loss(self.head, self._states(windows), windows[:, self.context :], half_squared_error)
 
     def calibrate(self, batches: Iterable[Tensor]) -> None:
         misses = torch.cat([self(windows) for windows in batches]).flatten(0, 1)

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
-from ..base import Evidence, bounded
-from ..windows import centred_means
+from ..base import bounded
 from .attention import attend, split_heads
 from .layers import batch_for, check_heads, dense
 from .trainer import Network, NeuralDetector
@@ -170,10 +169,7 @@ class StreamVAE(NeuralDetector):
     patience: int = bounded(10)
 
     BUDGET_PARAMETERS = (*NeuralDetector.BUDGET_PARAMETERS, "hidden", "latent")
+    _averages = True
 
     def _network(self, values: np.ndarray) -> Network:
         return _Network(self.n_metrics_, self)
-
-    def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
-        cells = self._cell_errors(values)
-        return Evidence.summed(cells if self.causal else centred_means(cells, self.window))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ..base import Detector, Evidence, bounded, one_of
-from ..windows import Windows, check_length, spread
+from ..windows import Windows, centred_means, check_length, spread
 from .devices import find_device, within_memory
 from .layers import batch_for
 
@@ -121,6 +121,8 @@ class NeuralDetector(Detector):
     _least_share: ClassVar[float] = 0.0
     # False where validation cannot tell better weights from worse, and the last ones are kept.
     _stops_early: ClassVar[bool] = True
+    # Whether a cell gets the mean error of the `window` rows centred on it, unless the detector is causal.
+    _averages: ClassVar[bool] = False
 
     @property
     def _span(self) -> int:
@@ -265,4 +267,5 @@ class NeuralDetector(Detector):
         return self._infer(lambda batch: windows.mean_per_cell(errors, stride, batch))[context:]
 
     def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
-        return Evidence.summed(self._cell_errors(values))
+        cells = self._cell_errors(values)
+        return Evidence.summed(centred_means(cells, self.window) if self._averages and not self.causal else cells)

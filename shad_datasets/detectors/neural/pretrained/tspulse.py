@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from tsfm_public.models.tspulse import TSPulseForReconstruction
 
-from ...base import Evidence, bounded, one_of
-from ...windows import centred_means
+from ...base import bounded, one_of
 from ..layers import batch_for
 from ..trainer import Network
 from ..weights import PretrainedDetector
@@ -56,6 +55,8 @@ class TSPulse(PretrainedDetector):
     shot: str = one_of("zero", "few", "full")
     overlap: bool = False
 
+    _averages = True
+
     @property
     def _span(self) -> int:
         return self.context
@@ -72,7 +73,3 @@ class TSPulse(PretrainedDetector):
         if self.window % patch or self.window > length:
             raise ValueError(f"window ({self.window}) must be a multiple of {patch}, and at most {length}")
         return _Filler(model, self.n_metrics_, self)
-
-    def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
-        cells = self._cell_errors(values)
-        return Evidence.summed(cells if self.causal else centred_means(cells, self.window))

@@ -1,0 +1,87 @@
+"""What the networks' compiled loops share. They run on a CPU, in single precision; a GPU gets torch's operations.
+
+A call to the C library's `exp` or `log` keeps a loop from working on eight values at once, so those are polynomials
+here. They are right to a few units in the last place, and pass NaN on.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+compiled: Any = njit(cache=True, error_model="numpy", fastmath={"contract"})
+# For a loop that adds values up, which may then do so in any order.
+compiled_sum: Any = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+Array = np.ndarray
+# A plain number would make a whole expression double precision.
+single = np.float32
+ZERO, HALF, ONE, TWO = single(0), single(0.5), single(1), single(2)
+_LOG_2 = single(np.log(2))
+_MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
+_ROOT_HALF_BITS = int(single(0.5**0.5).view(np.int32))
+_EXP_LIMIT = single(60)  # far enough from 0 and infinity that later products stay ordinary numbers
+_EXP_TERMS = tuple(single(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
+_ATANH_TERMS = tuple(single(1 / odd) for odd in (13, 11, 9, 7, 5, 3, 1))
+
+
+def on_cpu(values: Tensor) -> bool:
+    """Whether the compiled loops can work on these."""
+    return values.device.type == "cpu" and values.dtype == torch.float32
+
+
+def array(values: Tensor) -> np.ndarray:
+    """The same memory, if the tensor is contiguous, and otherwise a copy that is."""
+    return values.detach().contiguous().numpy()
+
+
+@compiled
+def _polynomial(x: single, terms: tuple[single, ...]) -> single:
+    sixth, fifth, fourth, third, second, first, constant = terms
+    square = x * x  # in pairs, so that few products wait for another
+    high = fourth + x * fifth + square * sixth
+    return constant + x * first + square * (second + x * third) + (square * square) * high
+
+
+@compiled
+def exp(x: single) -> single:
+    """As `2**n * exp(rest)`, with the whole number `n` written straight into a float's exponent."""
+    x = -_EXP_LIMIT if x < -_EXP_LIMIT else x
+    x = _EXP_LIMIT if x > _EXP_LIMIT else x
+    doublings = np.rint(x * (ONE / _LOG_2))
+    power = np.int32((np.int32(doublings) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float32)
+    return power * _polynomial(x - doublings * _LOG_2, _EXP_TERMS)
+
+
+@compiled
+def log1p(x: single) -> single:
+    """For `x` from -0.5 to 1, as `2 * atanh(x / (2 + x))`."""
+    ratio = x / (TWO + x)
+    return TWO * ratio * _polynomial(ratio * ratio, _ATANH_TERMS)
+
+
+@compiled
+def log(x: single) -> single:
+    """For a positive `x`, as that of `2**n` and of a number near 1."""
+    bits = single(x).view(np.int32)
+    doublings = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS)
+    near_one = np.int32(bits - (doublings << _MANTISSA_BITS)).view(np.float32)
+    return single(doublings) * _LOG_2 + log1p(near_one - ONE) + ZERO * x  # the last term keeps a NaN
+
+
+@compiled
+def sigmoid(x: single) -> single:
+    return ONE / (ONE + exp(-x))
+
+
+@compiled
+def tanh(x: single) -> single:
+    return TWO * sigmoid(TWO * x) - ONE
+
+
+@compiled
+def softplus_and_slope(x: single) -> tuple[single, single]:
+    small = exp(-abs(x))
+    return (x if x > ZERO else ZERO) + log1p(small), (ONE if x > ZERO else small) / (ONE + small)
