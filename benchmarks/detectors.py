@@ -5,18 +5,24 @@
 At equal work both sides have TSB-AD's schedule: every training window in batches of 128, for the epochs that it ran on
 ASD, and a scored window for every row. At default budgets each has its own, and ours never stops early. Either way, CPU
 time is measured on part of the rows and multiplied up: linearly, but for the fitting of OCSVM, which is quadratic.
+
+Sizes are TSB-AD's. What no parameter removes is left in, and counts against us: `autoencoder` validates, `cnn` has a
+dense head, `lstm_ad` forecasts 120 rows of a window and not one, `usad` takes two steps for each batch, and
+`omni_anomaly` has linked states, flows and a likelihood. Where a network is under 3 times as fast, "Matrix products" is
+the share of each side's training that its products would take at this CPU's best rate.
 """
 
+import copy
 import sys
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from time import process_time
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.profiler import profile
+from torch.utils.flop_counter import FlopCounterMode
 from TSB_AD import model_wrapper
 from TSB_AD.evaluation.metrics import get_metrics
 
@@ -49,7 +55,8 @@ UNLIMITED: dict[str, dict[str, Any]] = {
     "ocsvm": {"max_rows": None},
     "mcd": {"max_rows": None},
 }
-_PRODUCTS = ("::mm", "::addmm", "::bmm", "::baddbmm", "mkldnn_convolution", "convolution_backward", "mkldnn_rnn_layer")
+# What gives a network TSB-AD's sizes, where its defaults do not. TSB-AD skips the first of the CNN's three layers.
+SAME_SIZES: dict[str, dict[str, Any]] = {"cnn": {"channels": (32, 40)}}
 
 
 class Cost(NamedTuple):
@@ -75,12 +82,30 @@ def seconds(work: Callable[[], object], budget: float = 0.5) -> float:
     return min(times)
 
 
-def product_share(work: Callable[[], object]) -> float:
-    """The share of the time in torch's operations that matrix products take, those of convolutions and LSTMs too."""
-    with profile() as trace:
+@cache
+def best_rate() -> float:
+    """Operations a second in a large matrix product."""
+    matrix = torch.randn(1024, 1024)
+    return 2 * 1024**3 / seconds(lambda: matrix @ matrix)
+
+
+def product_seconds(work: Callable[[], object]) -> float:
+    """The least time that the matrix products of this work could take, those of convolutions and RNNs too."""
+    in_place = {torch.ops.aten.addmm_: lambda _, left, right, **options: 2 * left.numel() * right[1]}
+    # oneDNN's LSTM would hide its products.
+    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False, custom_mapping=in_place) as counter:
         work()
-    times = {event.key: event.self_cpu_time_total for event in trace.key_averages()}
-    return sum(time for name, time in times.items() if any(part in name for part in _PRODUCTS)) / sum(times.values())
+    return counter.get_total_flops() / best_rate()
+
+
+def own_product_seconds(detector: Any) -> float:
+    """For each training window, with its share of validation. Double precision keeps clear of our compiled loops."""
+    detector = copy.deepcopy(detector)
+    network, windows = detector.network_.double(), torch.randn(8, detector._span, detector.n_metrics_).double()
+    with torch.no_grad():
+        validation = product_seconds(partial(network.eval().loss, windows)) * (1 / TRAINING_SHARE - 1)
+    network.train()
+    return (product_seconds(partial(detector._step, windows, 2, [])) + validation) / len(windows)
 
 
 def on_each_series(name: str, study: Study) -> tuple[Cost, Cost, Cost]:
@@ -111,47 +136,57 @@ def fitted_once(name: str, study: Study) -> tuple[Cost, Cost, Cost]:
     )
 
 
-def peer_network(name: str, train: np.ndarray, test: np.ndarray) -> tuple[float, float]:
-    """TSB-AD's seconds for each training window, with its share of validation, and for each scored window."""
+def peer_network(name: str, train: np.ndarray, test: np.ndarray) -> tuple[float, float, Callable[[], float]]:
+    """TSB-AD's seconds for each training window, with its share of validation, and for each scored window.
+
+    The function gives `product_seconds` for each training window.
+    """
     model = unfitted(name, train.shape[1])
+    fewest = 1 if name == "autoencoder" else 0  # that one cannot do without an epoch
+    # Its reconstructing networks take a window for every row, and its forecasters for every row that has a past.
+    past = model.window_size if name in ("cnn", "lstm_ad") else 0
+    windows = len(train) if name == "autoencoder" else TRAINING_SHARE * len(train) - past  # it holds nothing out
 
     def fit(epochs: int) -> None:
         model.epochs = model.num_epochs = epochs
         model.fit(train)
 
+    @tsb_ad_environment()
+    def products() -> float:
+        return (product_seconds(partial(fit, fewest + 1)) - product_seconds(partial(fit, fewest))) / windows
+
     with tsb_ad_environment():
         # What an epoch adds to setting up. The first call also loads what is needed.
-        fewest = 1 if name == "autoencoder" else 0  # that one cannot do without an epoch
         setting_up = min(seconds(partial(fit, fewest)) for _ in range(2))
         epoch = seconds(partial(fit, fewest + 1), 2) - setting_up
         scoring = seconds(partial(model.decision_function, test))
-    if name == "autoencoder":  # it holds nothing out
-        return epoch / len(train), scoring / len(test)
-    # Its reconstructing networks take a window for every row, and its forecasters for every row that has a past.
-    past = model.window_size if name in ("cnn", "lstm_ad") else 0
-    return epoch / (TRAINING_SHARE * len(train) - past), scoring / (len(test) - past)
+    return epoch / windows, scoring / (len(test) - past), products
 
 
 def own_epoch(detector: Any, train: np.ndarray) -> float:
     """Our seconds for each training window, with its share of validation."""
+    copy.copy(detector).set_params(epochs=1, windows_per_epoch=2).fit(train)  # loads the compiled loops
     setting_up = seconds(partial(detector.set_params(epochs=0).fit, train))
     return (seconds(partial(detector.set_params(epochs=1).fit, train), 1) - setting_up) / detector.trained_windows_
 
 
-def network(name: str, study: Study) -> tuple[Cost, Cost, Cost, float]:
-    """Also the share of our training that matrix products take."""
+def network(name: str, study: Study) -> tuple[Cost, Cost, Cost, str]:
+    """Also the shares of TSB-AD's training and of ours that matrix products take."""
     rows, epochs = NETWORKS[name]
     test = study.test[: min(rows, len(study.test))]
-    peer_training, peer_scoring = peer_network(name, study.train[:rows], test)
+    peer_training, peer_scoring, peer_products = peer_network(name, study.train[:rows], test)
     windows = epochs * len(study.train) * (1 if name == "autoencoder" else TRAINING_SHARE)
     scored = study.count * len(study.test)
 
     # Twice the rows, so that they hold as many whole windows as TSB-AD takes.
     train, count = study.train[: 2 * rows], int(TRAINING_SHARE * rows)
-    equal: Any = get_detector(name, batch_size=BATCH, windows_per_epoch=count, scoring_stride=1)
+    equal: Any = get_detector(
+        name, batch_size=BATCH, windows_per_epoch=count, scoring_stride=1, **SAME_SIZES.get(name, {})
+    )
     training = own_epoch(equal, train)
-    equal.network_.train()
-    share = product_share(partial(equal._step, torch.randn(BATCH, equal._span, train.shape[1]), 2, []))
+    shares = ""
+    if peer_training < 3 * training:
+        shares = f"{peer_products() / peer_training:.0%} and {own_product_seconds(equal) / training:.0%}"
     scoring = seconds(partial(equal.score, test)) / (len(test) + equal._context - equal._span + 1)
 
     default: Any = get_detector(name)
@@ -163,7 +198,7 @@ def network(name: str, study: Study) -> tuple[Cost, Cost, Cost, float]:
         Cost(windows * peer_training, scored * peer_scoring),
         Cost(windows * training, scored * scoring),
         Cost(budget * default_training, study.count * seconds(partial(default.score, study.test))),
-        share,
+        shares,
     )
 
 
@@ -177,9 +212,16 @@ def main(data: str, names: list[str]) -> None:
     heading("Detector", *sides, "Ratio at equal work", "Matrix products", "Ours at default budgets, s", "Ratio then")
     for name in names or NAMES:
         measure = network if name in NETWORKS else fitted_once if name in FITTED_ONCE else on_each_series
-        theirs, equal, default, *share = measure(name, study)
-        products = f"{share[0]:.0%}" if share else ""
-        row(f"`{name}`", *theirs, *equal, sum(theirs) / sum(equal), products, sum(default), sum(theirs) / sum(default))
+        theirs, equal, default, *shares = measure(name, study)
+        row(
+            f"`{name}`",
+            *theirs,
+            *equal,
+            sum(theirs) / sum(equal),
+            "".join(shares),
+            sum(default),
+            sum(theirs) / sum(default),
+        )
         totals += sum(theirs), sum(equal), sum(default)
 
     scores = get_detector("knn").fit_score(series)
