@@ -64,7 +64,7 @@ def test_list(shad, prepared):
         ("run --data DATA --detectors nowhere:Thing", "No module named 'nowhere'"),
         ("run --data DATA --detectors knn --protocol tsb", "shad, tab"),
         ("run --data DATA --detectors knn --threshold best", "train_p99"),
-        ("run --data DATA --detectors knn --rank-by vus", "unknown metric"),
+        ("run --data DATA --detectors knn --rank-by vus", "unknown measure"),
         ("run --data . --detectors knn", "it is not|holds no"),
         ("run absent.toml", "absent.toml: No such file"),
         ("grade absent --data DATA", "no such file"),

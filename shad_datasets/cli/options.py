@@ -56,7 +56,7 @@ def add_rank_by(parser: argparse.ArgumentParser) -> None:
 
 def add_ranking(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--rank-by", metavar="METRIC", help="(default: vus_pr, or top1 on data that is faulty throughout)"
+        "--rank-by", metavar="MEASURE", help="(default: vus_pr, or top1 on data that is faulty throughout)"
     )
     parser.add_argument(
         "--no-look-ahead", dest="look_ahead", action="store_false", help="rank only methods that use no later rows"

@@ -14,8 +14,8 @@ def register(commands: Any) -> None:
     parser.add_argument("--data", metavar="DIR", help="a folder that `shad prepare` wrote (default: ./shad)")
     add_results(parser)
     parser.add_argument("--name", help="of the data set on the Hub (default: that of its folder)")
-    parts = "of dataset, metrics, results and leaderboard (default: all)"
-    parser.add_argument("--only", dest="parts", type=lambda text: text.split(","), metavar="A,B", help=parts)
+    parts = "of dataset, results, leaderboard and metrics, which is the evaluate modules (default: all)"
+    parser.add_argument("--only", dest="parts", metavar="A,B", help=parts)
     parser.add_argument("--public", action="store_true", help="let anyone read it (default: private)")
     parser.add_argument("--overwrite", action="store_true", help="replace files on the Hub that differ")
     parser.add_argument("--method-repos", action="store_true", help="also a model repository for each method's record")

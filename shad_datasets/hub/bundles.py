@@ -26,7 +26,7 @@ def _public(transcript: Transcript) -> Transcript:
 
 
 def write_bundle(rows: pd.DataFrame, transcripts: Iterable[Transcript], folder: Path) -> None:
-    """`rows` are from `read_history`. Users' own metrics stay behind, since nobody else can recompute them."""
+    """`rows` are from `read_history`. Users' own measures stay behind, since nobody else can recompute them."""
     for (dataset, detector, *_), part in rows.groupby(["dataset", *IDENTITY, "protocol", "seed"], dropna=False):
         whole = sorted(map(shareable, with_raw_output(part)), key=lambda row: row["key"])
         name = digest([(row["key"], row["written"]) for row in whole])

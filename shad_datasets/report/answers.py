@@ -10,7 +10,9 @@ from .text import SIMULATED, as_text, plain
 def shown_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One board's table under the sound rule, and under upstream's."""
     table = table.dropna(axis=1, how="all").assign(rank=table["rank"])
-    who = ["model", "representation"] + ["endpoint"] * bool(table.duplicated(["model", "representation"]).any())
+    who = ["model", "representation"]
+    if table.duplicated(who).any():
+        who.append("endpoint")
     counts = [name for name in ("failed", "missing", "cut_short") if table[name].any()]
     sound = table.filter(
         ["rank", *who, "score", "score_sd", *QUESTIONS, "launch_time", "unanswered", "repeats", *counts]
@@ -22,9 +24,9 @@ def report_answers(answers: pd.DataFrame) -> str:
     sections = []
     for (dataset, _, simulated, level), table in rank_answers(answers).groupby(ANSWER_BOARD):
         sound, upstream = shown_columns(table)
-        heading = plain(f"{dataset}, level {level}, {table['series'].iloc[0]} series") + f"\n{SIMULATED}" * bool(
-            simulated
-        )
+        heading = plain(f"{dataset}, level {level}, {table['series'].iloc[0]} series")
+        if simulated:
+            heading += f"\n{SIMULATED}"
         sections += [heading, as_text(sound), f"Upstream's rule, which can be gamed:\n{as_text(upstream)}"]
     for model, failed in answers[answers["status"] == "failed"].groupby("model"):
         sections.append(

@@ -29,7 +29,7 @@ def describe_methods() -> str:
         }
         for name, method in METHODS.items()
     )
-    lists = {"Groups": [*GROUPS], "Protocols": [*PROTOCOLS], "Metrics": [*METRIC_KEYS]}
+    lists = {"Groups": [*GROUPS], "Protocols": [*PROTOCOLS], "Measures": [*METRIC_KEYS]}
     return "\n".join([as_text(table), "", *(f"{title}: {', '.join(names)}" for title, names in lists.items())])
 
 
@@ -91,6 +91,6 @@ def describe_advice(advice: Advice, top: int) -> str:
 
 def describe_audit(checks: pd.DataFrame) -> str:
     first, count = checks.iloc[0], checks["problem"].sum()
-    heading = f"{plain(first['dataset'])}: {count or 'no'} problem{'s' * int(count != 1)}"
+    heading = f"{plain(first['dataset'])}: {count or 'no'} {'problem' if count == 1 else 'problems'}"
     table = checks[["check", "figure", "problem", "finding"]].assign(problem=np.where(checks["problem"], "yes", "no"))
-    return heading + f"\n{SIMULATED}" * bool(first["simulated"]) + f"\n\n{as_text(table)}"
+    return f"{heading}\n{SIMULATED}\n\n{as_text(table)}" if first["simulated"] else f"{heading}\n\n{as_text(table)}"

@@ -1,4 +1,4 @@
-"""A board: the rows that may be ranked together, as a table of series by method for each metric."""
+"""A board: the rows that may be ranked together, as a table of series by method for each measure."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from .standings import Standings, standings
 from .statistics import Estimate
 from .tables import BOARD, filled_columns, own_metrics
 
-# Figures that are a built-in metric of other scores, or with other settings
+# Figures that are a built-in measure of other scores, or with other settings
 _VARIANTS = {"smoothed_vus_pr": "vus_pr", REFERENCE_VUS: "vus_pr"}
 _STATUSES = ("ok", "not_scorable", "failed")
 
@@ -50,7 +50,7 @@ def check_ranking_metric(column: str | None, results: pd.DataFrame | None = None
     if column not in own and not (figure and present):
         known = [name for name in METRIC_COLUMNS if not name.endswith("_chance")] + own
         nearest = get_close_matches(column, known, n=1, cutoff=0)[0]
-        raise ValueError(f"unknown metric {column!r} for these results; the nearest is {nearest!r}; see `shad list`")
+        raise ValueError(f"unknown measure {column!r} for these results; the nearest is {nearest!r}; see `shad list`")
     if column not in own and figure and not figure.ranks:
         raise ValueError(f"{column} never ranks, as random scores do well on it; it is in the rows, beside its chance")
 
@@ -107,7 +107,7 @@ class Board:
         return _built_in_figure(column)
 
     def _of_present_version(self, column: str) -> np.ndarray:
-        """A built-in metric's version is the registry's, and a user's is that of the newest row that has it."""
+        """A built-in measure's version is the registry's, and a user's is that of the newest row that has it."""
         if (figure := self.figure(column)) is None:
             return np.ones(len(self.rows), dtype=bool)
         versions = {text: known.get(figure.metric, {}).get("version", 1) for text, known in self._definitions.items()}
@@ -180,7 +180,7 @@ class Board:
         )
 
     def graded(self, column: str, group: str | None = None, fold: str | None = None) -> np.ndarray:
-        """Which series count: those of the group and fold on which the metric is defined, for whichever method."""
+        """Which series count: those of the group and fold on which the measure is defined, for whichever method."""
         chosen = np.isfinite(self.chance(column)) | np.isfinite(self.values(column)).any(axis=1)
         for name, wanted in (("group", group), ("fold", fold)):
             if wanted is not None:

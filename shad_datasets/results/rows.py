@@ -79,7 +79,7 @@ class Row(TypedDict, total=False):
     auto_thresholds: bool  # whether the labels decided the number of VUS thresholds
     threshold_rule: str
     threshold: float
-    definitions: str  # JSON: the version and direction of users' metrics, and of built-in ones past version 1
+    definitions: str  # JSON: the version and direction of users' measures, and of built-in ones past version 1
 
     # At what cost
     fit_seconds: float

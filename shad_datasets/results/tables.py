@@ -46,7 +46,7 @@ def filled_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def own_metrics(frame: pd.DataFrame) -> list[str]:
-    """The keys of the metrics that users added to these rows."""
+    """The keys of the measures that users added to these rows."""
     definitions = (json.loads(text) for text in frame["definitions"].dropna().unique())
     return sorted({key for known in definitions for key, about in known.items() if about.get("own")})
 
@@ -83,7 +83,7 @@ def as_rows(frame: pd.DataFrame) -> list[Row]:
 
 
 def shareable(row: Row) -> Row:
-    """A row without what names this machine's files, and without users' metrics, which nobody else can recompute."""
+    """A row without what names this machine's files, and without users' measures, which nobody else can recompute."""
     definitions = json.loads(row["definitions"])
     own = [key for key, about in definitions.items() if about.get("own")]
     dropped = {*own, *(f"{key}_chance" for key in own)}

@@ -6,7 +6,7 @@ import pandas as pd
 
 
 def tab_figures() -> dict[str, pd.DataFrame]:
-    """For each data set, a table of method by metric."""
+    """For each data set, a table of method by measure."""
     with files(__package__).joinpath("tab.csv").open("rb") as file:
         table = pd.read_csv(file)
     return {

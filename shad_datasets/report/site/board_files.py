@@ -1,4 +1,4 @@
-"""What the page shows for one metric on one choice of series."""
+"""What the page shows for one measure on one choice of series."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product

@@ -11,7 +11,7 @@ from .board_files import Json, numbers
 _SHAD = "Stanzione et al. (2026)"
 _TAB = (
     "TAB's own code on its own copy of the data, whose series may differ from those above. Its VUS is the older "
-    "definition, and its label metrics take the best threshold on the test labels."
+    "definition, and its measures of alarms take the best threshold on the test labels."
 )
 
 

@@ -42,7 +42,7 @@ def score_board_id(rows: pd.DataFrame) -> str:
 def describe_metric(column: str, figure: Figure) -> Json:
     """A column is a `clock`, which is its label set's prefix, and a `key`."""
     metric, key = METRICS.get(figure.metric), column
-    description = "A metric of the user's own"
+    description = "A measure of the user's own"
     if metric is not None:
         key = max((one for one in (*METRIC_COLUMNS, REFERENCE_VUS) if f"_{column}".endswith(f"_{one}")), key=len)
         description = _VARIANT_LINES.get(key, metric.description)

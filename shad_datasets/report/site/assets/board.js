@@ -53,7 +53,7 @@ function boardControls(view) {
       ),
     view.offered.length > 1 &&
       select(
-        "Metric",
+        "Measure",
         "metric",
         view.offered.map((key) => [key, metricName(key)]),
         view.key,

@@ -102,7 +102,7 @@ export async function prepareOverall(board) {
         alike.length > 1 && select("Data sets", "board", boardNames(alike), board.id, () => allCleared("q")),
         keys.length > 1 &&
           select(
-            "Metric",
+            "Measure",
             "metric",
             keys.map((key) => [key, metricName(key)]),
             keys[at],

@@ -10,8 +10,8 @@ import { rankColumn, rankRange, sortableTable, verdictList, wideLine } from "./t
 import { intervalText, scopeText, seriesFigures, seriesLink, withInterval } from "./view.js";
 
 const UNRANKED =
-  "Not ranked: the run was reduced, or series failed, are missing or lack this metric. Figures cover only the rest.";
-const OWN_METRIC = { hint: "No command reproduces this figure: its metric was given in Python." };
+  "Not ranked: the run was reduced, or series failed, are missing or lack this measure. Figures cover only the rest.";
+const OWN_METRIC = { hint: "No command reproduces this figure: its measure was given in Python." };
 
 const problemsText = (row) =>
   [row.failed && `${row.failed} failed`, row.missing && `${row.missing} missing`].filter(Boolean).join(", ") || "0";
