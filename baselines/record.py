@@ -31,11 +31,10 @@ class Part(NamedTuple):
 
 PARTS = {
     "classical": Part("tab/classical", "tab", DETECTION, [_CLASSICAL], seeds=3),
-    "causes": Part(
-        "tab/causes", "tab", ("petshop-steady", "nezha", "asd", "smd-2"), ["root_cause,triage,zscore"], seeds=3
-    ),
+    "causes": Part("tab/causes", "tab", ("petshop-steady", "nezha"), ["root_cause,triage,zscore"], seeds=3),
+    "explanation": Part("tab/causes", "tab", ("asd", "smd-2"), ["root_cause"], seeds=3),
     "online": Part("online", "online", DETECTION, [_CAUSAL], seeds=3),
-    "shad": Part("shad", "shad", ("asd",), ["random,shad_paper"], seeds=1),
+    "shad": Part("asd", "shad", ("asd",), ["random,shad_paper"], seeds=1),
     "networks": Part("tab/neural", "tab", DETECTION, _NETWORKS.split(), seeds=1),
 }
 

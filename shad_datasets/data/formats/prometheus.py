@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,20 @@ _NOT_AN_ANSWER = (
     "it is JSON, but not an answer to Prometheus's /api/v1/query_range; "
     "load it with pandas, and pass the DataFrame or save it as CSV"
 )
+
+
+class _Samples(NamedTuple):
+    seconds: np.ndarray
+    values: np.ndarray
+
+
+def _with_arrays(parsed: dict[str, Any]) -> dict[str, Any]:
+    """Each series becomes arrays as soon as it is parsed. Millions of lists would take ten times the memory."""
+    if "metric" in parsed and isinstance(samples := parsed.get("values"), list):
+        seconds = pa.array([moment for moment, _ in samples], pa.float64()).to_numpy()
+        values = pa.array([str(value) for _, value in samples], pa.string()).cast(pa.float64()).to_numpy()
+        parsed["values"] = _Samples(seconds, values)
+    return parsed
 
 
 def is_json(head: bytes) -> bool:
@@ -38,21 +52,22 @@ def _results(answer: Any) -> list[Any]:
 
 def read_prometheus(content: Content, origin: str) -> Table:
     try:
-        answer = json.loads(bytes_of(content).decode())
+        answer = json.loads(bytes_of(content).decode(), object_hook=_with_arrays)
         results = _results(answer)
         labels = [{str(key): str(value) for key, value in result["metric"].items()} for result in results]
-        samples = [sample for result in results for sample in result["values"]]
-        milliseconds = np.array([round(moment * 1000) for moment, _ in samples], dtype=np.int64)
-        values = pa.array([str(value) for _, value in samples]).cast(pa.float64()).to_numpy()
-        metrics = np.repeat(np.arange(len(results)), [len(result["values"]) for result in results])
+        samples = [result["values"] for result in results]
+        seconds = np.concatenate([own.seconds for own in samples])
+        values = np.concatenate([own.values for own in samples])
+        metrics = np.repeat(np.arange(len(results)), [len(own.values) for own in samples])
         warnings = [f"Prometheus warns: {str(warning)[:200]}" for warning in answer.get("warnings") or ()]
     except json.JSONDecodeError as error:
         raise ValueError(f"its JSON is broken or cut short ({error}); save or download it again") from None
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError, pa.ArrowException):
         raise ValueError(_NOT_AN_ANSWER) from None
-    if not len(values) or not 0 <= milliseconds.min() <= milliseconds.max() < 9e12:
+    if not len(values) or not 0 <= seconds.min() <= seconds.max() < 9e9:
         raise ValueError(_NOT_AN_ANSWER)
 
+    milliseconds = (seconds * 1000).round().astype(np.int64)
     moments = _with_silent_steps(np.unique(milliseconds))
     times, rows = moments.astype("datetime64[ms]"), moments.searchsorted(milliseconds)
     starts = scrape_starts(times, rows, metrics)
