@@ -3,11 +3,12 @@
 import logging
 import sys
 
-from . import advice, causes, detection, interpretation, record, search, tab, triage
+from shad_datasets import cli
 
+from . import advice, causes, record, search, tab, triage
+
+_PARTS_OF_SHAD_STUDY = ("detection", "interpretation")
 _STUDIES = {
-    "detection": detection.main,
-    "interpretation": interpretation.main,
     "tab": tab.main,
     "advice": advice.main,
     "triage": triage.main,
@@ -18,13 +19,16 @@ _STUDIES = {
 
 
 def main(arguments: list[str]) -> int:
-    name, *rest = arguments if arguments and arguments[0] in _STUDIES else ["detection", *arguments]
+    named = arguments and arguments[0] in (*_PARTS_OF_SHAD_STUDY, *_STUDIES)
+    name, *rest = arguments if named else ["detection", *arguments]
+    if name in _PARTS_OF_SHAD_STUDY:
+        return cli.main(["study", "--only", name, *rest])
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("shad_datasets").setLevel(logging.INFO)
     return _STUDIES[name](rest)
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("shad_datasets").setLevel(logging.INFO)
     try:
         sys.exit(main(sys.argv[1:]))
     except (ValueError, OSError) as error:

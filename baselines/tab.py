@@ -2,14 +2,15 @@
 
 import argparse
 import json
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from shad_datasets import Source, characteristics, compare, get_protocol, load_source, rank, run
-
-from .study import Page, add_options, exit_status, work_options
+from shad_datasets.cli.study import add_study_options, work_options
+from shad_datasets.study.page import Page
 
 _READING = ("time_column", "label_column", "split_column", "split", "having", "anomaly_type")
 
@@ -50,7 +51,8 @@ def _side_by_side(page: Page, rows: pd.DataFrame, source: Source, results: str, 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m baselines tab", description=__doc__)
     parser.add_argument("--detectors", default="classical,trivial", metavar="A,B", help="add neural for the networks")
-    add_options(parser)
+    parser.add_argument("--data", default="shad", metavar="PATH", help="(default: ./shad)")
+    add_study_options(parser)
     for name in _READING:
         parser.add_argument(f"--{name.replace('_', '-')}", help="as for `shad run`")
     parser.add_argument("--univariate", action="store_true", help="make a series of each metric")
@@ -72,5 +74,7 @@ def main(arguments: list[str]) -> int:
     cost = cost.join(rows.groupby("detector")["peak_gpu_memory_mb"].max(), on="detector")
     page.add_table("Accuracy against cost", cost, "For one seed on all series. GPU memory is blank if none was used.")
     apart = _side_by_side(page, rows, source, options.results, work)
-    print("Wrote", page.save(rows, ["tab", *arguments], options.data))
-    return exit_status(rows, apart)
+    # The data's place differs between machines, so the page names it by what it is.
+    words = [source.name if word == options.data else word for word in arguments]
+    print("Wrote", page.save(rows, shlex.join(["python", "-m", "baselines", "tab", *words])))
+    return int((pd.concat([rows, apart])["status"] == "failed").any())

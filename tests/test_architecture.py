@@ -7,7 +7,7 @@ import pytest
 
 import shad_datasets
 
-LAYERS = ["metrics", "data", "detectors", "results", "running", "analysis", "probes", "report", "hub", "cli"]
+LAYERS = ["metrics", "data", "detectors", "results", "running", "analysis", "probes", "report", "hub", "study", "cli"]
 BELOW_ALL = {"__version__", "resources", "errors"}
 
 
@@ -50,6 +50,10 @@ def test_each_way_of_importing_upwards_is_caught(code):
 
 def test_the_studies_use_only_what_a_user_may():
     public = {name: import_module(name).__all__ for name in ("shad_datasets", "shad_datasets.metrics")}
+    # They also share the command line, and the page and options of `shad study`.
+    public["shad_datasets"] = [*public["shad_datasets"], "cli"]
+    public["shad_datasets.study.page"] = ["Page"]
+    public["shad_datasets.cli.study"] = ["add_study_options", "work_options"]
     for path in (Path(__file__).parents[1] / "baselines").glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("shad_datasets"):

@@ -26,6 +26,7 @@ from . import (
     recommend,
     run,
     show,
+    study,
     submit,
 )
 
@@ -41,6 +42,7 @@ _COMMANDS = (
     show,
     audit,
     recommend,
+    study,
     leaderboard,
     publish,
     submit,

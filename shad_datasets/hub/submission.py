@@ -25,7 +25,7 @@ from ..results.hashing import digest
 from ..results.store import current, read_history
 from ..results.tables import own_metrics
 from ..running.external_scores import graded_sources
-from ..running.specs import split_specs
+from ..running.specs import as_label, split_specs
 from .bundles import files_in, public_key, write_bundle
 from .uploads import additions, check_repo_name, describe_files, in_commits, log_in, remote_files, talking_to_hub
 from .verification import RejectedError, verify_answers, verify_rows
@@ -90,6 +90,7 @@ def _select(results: Path, source: Source, names: Sequence[str]) -> tuple[pd.Dat
     transcripts = newest_transcripts(one for one in transcripts if one["dataset"] == source.name)
     if not (present := {*rows["detector"], *(one["settings"]["model"] for one in transcripts)}):
         raise RejectedError(str(results), f"nothing in it is on {source.name}, of fingerprint {source.fingerprint}")
+    names = [as_label(name, present) for name in names]
     if absent := sorted(set(names) - present):
         raise ValueError(f"{results}: it has no {absent[0]} on {source.name}; there are: {', '.join(sorted(present))}")
     wanted = set(names) or present

@@ -37,11 +37,15 @@ def diagnose_all(
         started = time.perf_counter()
         answers: Any = diagnose(series.blinded()).answers
         reply = json.dumps({FIELDS[question]: answer or "None" for question, answer in answers.items()})
-        record = {
+        record: dict[str, Any] = {
             "key": digest(about["data_fingerprint"], "triage", level, series.id),
             "series": series.id,
             "step": "answer",
         }
         record |= {"status": "ok", "reply": reply, "seconds": time.perf_counter() - started, "written": time.time_ns()}
-        transcripts.append(store.put(about | record | {"reference": reference(series)}))
+        record = about | record | {"reference": reference(series)}
+        # An unchanged answer keeps its transcript, so that a repeated submission is the same one.
+        stored = store.get(str(record["key"])) or {}
+        unchanged = all(stored.get(name) == record[name] for name in ("reply", "expected_series", "package_version"))
+        transcripts.append(stored if unchanged else store.put(record))
     return answer_rows(transcripts)

@@ -17,6 +17,7 @@ from ..results.ranking import standings_columns
 from ..results.recorded import merge_results
 from ..results.statistics import TEST
 from ..results.store import load_results
+from ..running.specs import as_label
 from .documents import Cell, Document, as_csv, as_html, as_latex, as_markdown_page, as_plain_text
 from .text import SIMULATED
 from .wording import board_notes, variant, verdicts
@@ -360,9 +361,10 @@ def compare(
     check_ranking_metric(metric, rows)
     for column, wanted in (("dataset", datasets), ("detector", methods), ("protocol", protocol)):
         if wanted is not None:
-            names = [wanted] if isinstance(wanted, str) else list(wanted)
+            known = sorted(rows[column].unique())
+            names = [as_label(name, known) for name in ([wanted] if isinstance(wanted, str) else wanted)]
             for name in names:
-                check_known(name, sorted(rows[column].unique()), column)
+                check_known(name, known, column)
             rows = rows[rows[column].isin(names)]
     if methods is None:
         rows = rows[~(rows["recorded"] & rows["reduced"].fillna(False))]

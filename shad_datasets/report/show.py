@@ -19,7 +19,7 @@ from ..data.series import Source
 from ..errors import check_known
 from ..results.boards import Board, boards
 from ..results.rows import Row
-from ..running.specs import split_specs
+from ..running.specs import as_label, split_specs
 from .cases import Case, Track, cases_of, tracks_of
 from .site.build import series_page
 from .site.gather import Gathered, as_list, gather, left_out
@@ -126,6 +126,7 @@ def _keep(case: Case, methods: Sequence[str] | str) -> None:
     if not known:
         raise ValueError(f"no method has results on the series {case.whole.id}, so none can be chosen")
     wanted = list(methods) if not isinstance(methods, str) else [methods] if methods in known else split_specs(methods)
+    wanted = [as_label(name, known) for name in wanted]
     for name in wanted:
         check_known(name, known, "method")
     for board, tracks in list(case.tracks.items()):

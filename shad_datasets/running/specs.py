@@ -4,6 +4,8 @@ import ast
 import importlib
 import inspect
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from ..detectors.adapters import find_pyod
@@ -77,6 +79,15 @@ def format_spec(name: str, params: dict[str, Any]) -> str:
     }
     shown = ", ".join(f"{key}={value}" for key, value in sorted((params | quoted).items()))
     return f"{name}({shown})" if shown else name
+
+
+def as_label(typed: str, labels: Collection[str]) -> str:
+    """The label of a method as it was typed for `--detectors`, such as `knn(smooth=true)`. Other text stays."""
+    if typed not in labels:
+        with suppress(ValueError):
+            if (label := format_spec(*parse_spec(typed))) in labels:
+                return label
+    return typed
 
 
 def search_grid(params: dict[str, Any]) -> dict[str, list[Any]]:

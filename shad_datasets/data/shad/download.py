@@ -15,10 +15,15 @@ _WANTED = re.compile(r"(?:[^/]+/)?(?:Dataset/[^/]+/[^/]+\.csv|Annotations/[^/]+\
 _ADVICE = "Pass a copy of the release with --source, or try `shad demo`, which needs no download"
 
 
+def release_path(source: str) -> Path:
+    """Where a copy of the release lies, or will once it is downloaded."""
+    return cache_folder() / f"release-{url_key(source)}" if is_url(source) else Path(source).expanduser()
+
+
 @contextmanager
 def open_release(source: str) -> Iterator[Path]:
     """A folder that holds the release. An archive is unpacked for as long as the context lasts."""
-    path = cache_folder() / f"release-{url_key(source)}" if is_url(source) else Path(source).expanduser()
+    path = release_path(source)
     if is_url(source) and not path.exists():
         download(mirrored(source) if source == RELEASE_URL else source, path, _ADVICE)
     if path.is_dir():

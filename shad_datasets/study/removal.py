@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shad_datasets import Source, Task, run
+from ..data.series import Source, Task
+from ..running.runner import run
 
 
-def run_without_affected(detectors: Any, source: Source, **options: Any) -> pd.DataFrame:
+def run_without_affected(detectors: list[str], source: Source, **options: Any) -> pd.DataFrame:
     """Rows for each series with its labelled metrics removed, from it and from the training series.
 
     A trained method is fitted again for each distinct set of metrics. A series with none left is left out.

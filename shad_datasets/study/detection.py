@@ -1,13 +1,17 @@
 """Rerun the detection and explanation studies of SHAD's paper, on SHAD or any other data."""
 
-import argparse
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from shad_datasets import compare, load_source, published_results, rank, run
-
+from ..data.series import Source
+from ..report.published import published_results
+from ..results.ranking import rank
+from ..running.runner import run
+from .page import Page
+from .plan import Plan
 from .removal import run_without_affected
-from .study import Page, add_options, exit_status, work_options
 
 _LABELS = {"": "released labels", "launch_": "labels on the launch clock"}
 
@@ -54,29 +58,11 @@ def _write(page: Page, rows: pd.DataFrame, removed: pd.DataFrame) -> None:
     page.add_table("Cost of one seed", table[["detector", "seconds", "peak_memory_mb"]].sort_values("seconds"))
 
 
-def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="python -m baselines", description=__doc__)
-    parser.add_argument(
-        "--detectors", default="shad_paper,random", metavar="A,B", help="(default: the paper's 18, and random)"
-    )
-    parser.add_argument(
-        "--removal",
-        default="kmeans,cnn,omni_anomaly",
-        metavar="A,B",
-        help="to run without the affected metrics, with one seed, or none (default: the three of Table 13)",
-    )
-    parser.add_argument("--fold", choices=("dev", "frozen"), help="only this fold's series")
-    add_options(parser)
-    parser.set_defaults(seeds=5)
-    options = parser.parse_args(arguments)
-
-    page, source, work = Page(options.out), load_source(options.data), work_options(options) | {"fold": options.fold}
-    rows, removed = run(options.detectors, source, "shad", options.results, **work), pd.DataFrame()
-    if options.removal != "none":
-        settings = work | {"seeds": None, "protocol": "shad", "out": f"{options.results}-removal"}
-        removed = run_without_affected(options.removal, source, **settings)
+def study_detection(plan: Plan, source: Source, page: Page) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Fill the page, and return the result rows: with all metrics, and without those that each fault hit."""
+    work: dict[str, Any] = {**plan.work, "fold": plan.detection_fold, "protocol": "shad"}
+    rows, removed = run(plan.detectors, source, out=plan.results, seeds=plan.seeds, **work), pd.DataFrame()
+    if plan.removal:
+        removed = run_without_affected(plan.removal, source, out=f"{Path(plan.results)}-removal", **work)
     _write(page, rows, removed)
-    if rows["vus_pr"].notna().any():
-        print(compare(rows))
-    print("Wrote", page.save(rows, arguments, options.data))
-    return exit_status(rows, removed)
+    return rows, removed

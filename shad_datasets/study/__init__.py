@@ -1,0 +1,1 @@
+"""The studies of SHAD's paper, from the download to a submission."""
