@@ -2,7 +2,7 @@
 
     cd examples && shad run --data ../shad --detectors "tsb_ad:TsbAd(name=KMeansAD),tsb_ad:TsbAd(name=CNN)"
 
-`TSB_AD` must be importable; docs/detectors.md says which version.
+`TSB_AD` must be importable; docs/extending.md says which version.
 """
 
 import contextlib

@@ -65,7 +65,7 @@ def critical_difference(ranks: pd.Series, cliques: list[tuple[int, int]], title:
     figure = titled_figure(title, simulated, (max(width, 8), 1.6 + 0.25 * (half + len(cliques) / 2)))
     axes = figure.add_subplot()
     for level, ends in enumerate(cliques, 1):
-        axes.plot(ranks.iloc[list(ends)], [-level / 2] * 2, color=ACCENT, linewidth=3, marker="|", zorder=3)
+        axes.plot(ranks.iloc[list(ends)], [-level / 2] * 2, color=ACCENT, linewidth=3, marker="s", zorder=3)
     for place, (name, rank) in enumerate(ranks.items()):
         left = place < half
         depth, edge = -len(cliques) / 2 - 1 - (place if left else count - 1 - place), 1 if left else count
