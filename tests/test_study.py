@@ -103,7 +103,13 @@ def test_a_refusing_model_costs_only_its_own_part(small_release, model, shad):
     model.usual = (401, {"error": {"message": "wrong key"}}, {})
     status, said = shad(f"{QUICK} --data {small_release} --models models.toml")
     assert (status, len(model.requests), "The check passed" in said) == (1, 1, True)
-    assert "Left out: what was left to ask small" in said
+    assert ("Left out: what was left to ask small" in said, "holds SIMULATED series" in said) == (True, True)
+
+
+def test_a_failing_detector_is_left_out_of_the_submission(small_release, shad):
+    options = f"--data {small_release} --detectors hbos,support:Faulty(how=nan) --only detection,submission"
+    status, said = shad(f"{QUICK} {options}")
+    assert (status, "The check passed" in said, "Left out: the rows of support:Faulty" in said) == (1, True, True)
 
 
 def test_without_a_model_it_does_the_rest_and_submits(small_release, hub, shad):

@@ -48,6 +48,8 @@ class Study:
             self.say(describe_costs(self.plan, source, preparing=self.preparing, downloading=downloading))
         else:
             self.say(f"{self.plan.data} is not SHAD, so there is no estimate of the cost.")
+        if source is not None and source.simulated:
+            self.say(f"{self.plan.data} holds SIMULATED series. For the real ones, start in an empty folder.")
         self._say_left_out()
 
     def run(self) -> int:
@@ -115,7 +117,8 @@ class Study:
 
     def _detect(self, source: Source, page: Page) -> None:
         rows, removed = study_detection(self.plan, source, page)
-        self._methods += list(rows["detector"].unique())
+        failed = rows["detector"][rows["status"] == "failed"]
+        self._methods += sorted(set(rows["detector"]) - set(failed))
         if rows["vus_pr"].notna().any():
             self.say(str(compare(rows)))
         self.written.append(str(page.save(rows, self._command(source))))
