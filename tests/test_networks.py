@@ -411,13 +411,13 @@ def test_training_in_pieces_changes_nothing(monkeypatch):
 
 
 def test_anomaly_transformers_default_budget_grows_with_the_data():
-    values, quick = waves(20_000, 0, metrics=1), {"window": 2, "width": 2, "heads": 1, "epochs": 1, "batch_size": 128}
-    cases = ((values[:2000], 128), (values, 128), (values, 100))
+    values, quick = waves(50_000, 0, metrics=1), {"window": 2, "width": 2, "heads": 1, "epochs": 1, "batch_size": 128}
+    cases = ((values[:2000], 512), (values, 512), (values, 100))
     counts = [
         make("anomaly_transformer", windows_per_epoch=count, **quick).fit(rows).trained_windows_
         for rows, count in cases
     ]
-    assert counts == [128, 249, 100]
+    assert counts == [512, 624, 100]
 
 
 def test_the_scoring_stride():

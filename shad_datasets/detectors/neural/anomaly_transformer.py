@@ -81,7 +81,7 @@ class AnomalyTransformer(NeuralDetector):
     embedding_scale: float = bounded(0.4, 0)
     learning_rate: float = bounded(2e-4, 0)
     epochs: int = bounded(10, 0)
-    windows_per_epoch: int | None = bounded(128, 2)
+    windows_per_epoch: int | None = bounded(512, 2)
     batch_size: int = bounded(8, 2)
 
     BUDGET_PARAMETERS = (*NeuralDetector.BUDGET_PARAMETERS, "width", "layers")

@@ -53,6 +53,7 @@ class DualTF(AnomalyTransformer):
     inner_stride: int = bounded(1)
     discrepancy_weight: float = bounded(5.0, 0)
     epochs: int = bounded(1, 0)
+    windows_per_epoch: int | None = bounded(128, 2)
 
     def _network(self, values: np.ndarray) -> Network:
         return _Network(self.n_metrics_, self)

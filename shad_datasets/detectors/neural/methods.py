@@ -95,6 +95,7 @@ NEURAL = {
         width=16,
         layers=1,
         learning_rate=3e-3,
+        windows_per_epoch=128,
         tuned_on=("asd",),
     ),
     "vae": _network(
