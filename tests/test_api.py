@@ -31,7 +31,6 @@ UNDOCUMENTED = {
     *("Network", "NeuralDetector", "PretrainedDetector", "per_window_scaled"),
     *("diagnose", "Diagnosis", "Incident", "audit"),
     *("recommend", "Advisor"),
-    *("run", "load_results", "save_summary"),
 }
 NAMES = [name for name in MODULES if name not in UNDOCUMENTED]
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import toy_source, waves
 
-from shad_datasets import Search, Series, generate_anomalies, get_detector, prepare, publish
+from shad_datasets import Search, Series, compare, generate_anomalies, get_detector, prepare, publish, run
 from shad_datasets.metrics import all_metrics
 from shad_datasets.probes.representations import represent
 
@@ -50,4 +50,6 @@ def test_a_tilde_is_the_home_folder(monkeypatch, tmp_path):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     assert prepare("~/data", toy_source(2)) == tmp_path / "home/data/toy"
     assert len(publish("org", "~/data/toy", parts="dataset", dry_run=True)) == 1
+    run("zscore", "~/data/toy", out="~/results", workers=0)
+    assert list(compare("~/results").table["detector"]) == ["zscore"]
     assert not Path("~").exists()

@@ -67,7 +67,7 @@ def _failures(rows: pd.DataFrame) -> list[str]:
         lines.append(f"{detector}: {len(part)} failed, such as {first['series']}: {first['error']}")
         if isinstance(first["traceback"], str):
             lines += [f"    {line}" for line in first["traceback"].splitlines()]
-            if first["origin"] == "built_in" and not first["error"].startswith("the metric "):
+            if first["origin"] == "built_in" and not first["error"].startswith("the measure "):
                 lines.append("    A built-in method should not crash. Please report this to shad-datasets.")
     return lines
 

@@ -27,7 +27,7 @@ METRIC_COLUMNS = (
     *(f"oracle_{key}" for key in ORACLE_METRICS),
     *(f"{key}_chance" for key in METRIC_KEYS),
 )
-NO_LABELS = "the series has no labels, so no metrics; load_results(scores=True) has its scores"
+NO_LABELS = "the series has no labels, so no measures; load_results(scores=True) has its scores"
 ALL_FAULTY = (
     "labels hold only one class (all 1), so there is nothing to detect; "
     "grading its explanation needs a labelled cause, and attributions from the method"

@@ -27,6 +27,7 @@ from .rows import FORMAT_VERSION, Row
 
 OwnMetric = Metric | Callable[[np.ndarray, np.ndarray], float]
 OwnMetrics = Sequence[OwnMetric] | Mapping[str, OwnMetric] | OwnMetric | None
+"""Functions of labels and scores, or `Metric`s: one, a list, or a dict that names their columns."""
 
 LEAST_PERFECT_VUS = 0.99
 _VERDICT = ("status", "error", "traceback", "figures", "threshold_rule", "threshold")
@@ -41,10 +42,12 @@ def _as_metrics(given: OwnMetrics, prefixes: set[str]) -> list[Metric]:
         metric = item if isinstance(item, Metric) else Metric(getattr(item, "__name__", ""), item)
         metric = replace(metric, key=name or metric.key)
         if not metric.key.isidentifier() or metric.key in taken:
-            raise ValueError(f"a metric cannot be called {metric.key!r}; pass a dict that gives each a name of its own")
+            raise ValueError(
+                f"a measure cannot be called {metric.key!r}; pass a dict that gives each a name of its own"
+            )
         if metric.needs == "attributions":
             raise ValueError(
-                f"{metric.key}: your own metric can take scores or alarms; attributions are not kept whole"
+                f"{metric.key}: your own measure can take scores or alarms; attributions are not kept whole"
             )
         taken.add(metric.key)
         metrics.append(metric)
@@ -150,7 +153,7 @@ class Grader:
         return self.finish(series, kept | self.judge.judge(Truth.of(series), kept, kept.get("smoothing") == "standard"))
 
     def finish(self, series: Series, judged: Row) -> Row:
-        """Add the user's metrics, and all that the data decides, to a row that has its status."""
+        """Add the user's measures, and all that the data decides, to a row that has its status."""
         if "threshold" in judged and self.own_metrics:
             judged = judged | self._with_own_metrics(np.asarray(series.labels, dtype=np.int64), judged)
         if judged.get("error") == NO_LABELS:
@@ -184,7 +187,7 @@ class Grader:
             except Exception as error:
                 cause = failure(error, metric)
                 return cause | Row(
-                    status="failed", error=f"the metric {metric.key} raised {cause['error']}", figures={}
+                    status="failed", error=f"the measure {metric.key} raised {cause['error']}", figures={}
                 )
         return {"figures": values}
 

@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..data.aliases import Place, as_path
 from ..data.atomic_files import atomic_file, slug
 from .migrations import from_format_1
 from .rows import FORMAT_VERSION, LOCAL_COLUMNS, RAW_COLUMNS, Pool, Row
@@ -34,8 +35,8 @@ def write_rows(rows: list[Row], path: Path, raw: bool = True) -> None:
 class Writer:
     """Adds rows to a folder a chunk at a time, and the rest at the end. Without a folder it keeps nothing."""
 
-    def __init__(self, folder: str | Path | None) -> None:
-        self._folder = None if folder is None else Path(folder)
+    def __init__(self, folder: Place | None) -> None:
+        self._folder = None if folder is None else as_path(folder)
         self._pending: list[Row] = []
         self._pending_scores, self._flushed = 0, time.monotonic()
         if self._folder is not None:
@@ -92,9 +93,9 @@ def _result_files(place: Path) -> list[Path]:
     return sorted(place / path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
 
 
-def read_history(folder: str | Path | None) -> pd.DataFrame:
+def read_history(folder: Place | None) -> pd.DataFrame:
     """Every stored row without its raw output, oldest first, with the `file` that holds it."""
-    paths = [] if folder is None else _result_files(Path(folder))
+    paths = [] if folder is None else _result_files(as_path(folder))
     tables = [to_table([], raw=False), *(_read(path, raw=False) for path in paths)]
     frame = as_frame(pa.concat_tables(tables, promote_options="permissive"))
     files = pd.Series([path for path, table in zip(paths, tables[1:]) for _ in range(len(table))], dtype=object)
@@ -165,15 +166,24 @@ def with_raw_output(rows: pd.DataFrame, columns: Collection[str] | None = None) 
             yield as_row(record)
 
 
-def save_summary(results: pd.DataFrame, path: str | Path) -> None:
+def save_summary(results: pd.DataFrame, path: Place) -> None:
     """Write rows as one small file to share, which `load_results` opens.
 
     It holds neither their raw scores nor anything that names this machine's files.
+
+    Args:
+        results: Rows from `run`, `grade` or `load_results`. Without their scores, they cannot be regraded or submitted.
+        path: The Parquet file. One of that name is replaced.
+
+    Example:
+        >>> save_summary(run("zscore", generate_anomalies(series=2), out=None, workers=0), "summary.parquet")
+        >>> len(load_results("summary.parquet"))
+        2
     """
-    write_rows(as_rows(results.drop(columns=list(LOCAL_COLUMNS))), Path(path), raw=False)
+    write_rows(as_rows(results.drop(columns=list(LOCAL_COLUMNS))), as_path(path), raw=False)
 
 
-def load_results(folder: str | Path = "results", *, scores: bool = False) -> pd.DataFrame:
+def load_results(folder: Place = "results", *, scores: bool = False) -> pd.DataFrame:
     """The current rows of a results folder or file.
 
     Args:
@@ -182,6 +192,11 @@ def load_results(folder: str | Path = "results", *, scores: bool = False) -> pd.
 
     Returns:
         A row for each series, detector and seed, from each detector's latest code and grading.
+
+    Example:
+        >>> rows = run("zscore", generate_anomalies(series=2, rows=400), out="results", workers=0)
+        >>> load_results("results", scores=True)["scores"].map(len).tolist()
+        [200, 200]
     """
     rows = current(read_history(folder))
     if rows.empty:

@@ -1,5 +1,7 @@
 """Run detectors on data sets, computing only what the results folder lacks."""
 
+from __future__ import annotations
+
 import logging
 import os
 from collections import Counter
@@ -7,15 +9,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from numbers import Real
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
+from ..data.aliases import Data, Place
 from ..data.loading import load_source
 from ..data.series import Series, Source
 from ..detectors.inputs import FILL_POLICY
+from ..detectors.registry import OwnDetector
 from ..metrics.checks import whole_number
 from ..results.grading import Grader, OwnMetrics, select_fold
 from ..results.hashing import digest
@@ -26,7 +29,7 @@ from .entries import Entry, make_entries
 from .jobs import BlindTask, Job, Scored
 from .local_workers import LocalPool
 from .progress import Progress
-from .protocols import Protocol, get_protocol
+from .protocols import Protocol, ProtocolOptions, get_protocol
 from .provenance import Present
 from .reproduction import reproduction
 from .scheduling import Scheduler, perform_here
@@ -83,7 +86,7 @@ class _Study:
             return []
         standing = stored.index.isin(current(history).index) & (stored["status"] != "failed")
         standing &= stored["grading_key"] == self.grader.columns["grading_key"]
-        # What a user's metric depends on is not recorded, so it is always worked out again.
+        # What a user's measure depends on is not recorded, so it is always worked out again.
         rows = [] if self.grader.own_metrics else as_rows(stored[standing])
         unchanged = set(stored["key"][standing])
         for old in with_raw_output(stored if self.grader.own_metrics else stored[~standing]):
@@ -142,10 +145,10 @@ def _sources(data: Any) -> list[Source]:
 
 
 def run(
-    detectors: Any | Sequence[Any] | Mapping[str, Any],
-    data: Any = "shad",
+    detectors: str | OwnDetector | Sequence[str | OwnDetector] | Mapping[str, str | OwnDetector],
+    data: Data | Sequence[Data] = "shad",
     protocol: str | Protocol | None = None,
-    out: str | Path | None = "results",
+    out: Place | None = "results",
     *,
     seeds: int | Sequence[int] | None = None,
     fold: str | None = None,
@@ -155,7 +158,7 @@ def run(
     workers: int | Pool | None = None,
     threads: int = 1,
     ray: str | None = None,
-    **options: Any,
+    **options: Unpack[ProtocolOptions],
 ) -> pd.DataFrame:
     """Fit, score, explain and grade detectors.
 
@@ -167,7 +170,7 @@ def run(
         out: The results folder. Rows in it are reused while they are known to hold. None stores nothing.
         seeds: A count or a list, for methods that are random.
         fold: Grade only this fold's series.
-        metrics: Further functions of labels and scores, or `Metric`s.
+        metrics: Further measures: functions of labels and scores, or `Metric`s.
         force: Recompute stored rows.
         timeout: Seconds for one fit with its scoring.
         workers: Processes; by default the cores divided by `threads`. With 0, all runs in this process, and an
@@ -177,10 +180,12 @@ def run(
         **options: Changes to the protocol: `split`, `shot`, `overlap`, `oracle`, and grading options such as `window`.
 
     Returns:
-        A row for each series, detector and seed, with a column for each metric. A failure is a row without figures.
+        A row for each series, detector and seed, with a column for each measure. A failure is a row without figures.
 
     Example:
-        >>> rows = run(["knn", "knn(smooth=true)"], ["asd", "skab"], seeds=3)  # doctest: +SKIP
+        >>> rows = run(["hbos(smooth=true)", "random"], generate_anomalies(series=2, rows=400), seeds=3, workers=0)
+        >>> rows.groupby("detector")["vus_pr"].count().to_dict()
+        {'hbos(smooth=True)': 2, 'random': 6}
     """
     whole_number(threads, "threads", 1)
     if not isinstance(workers, Pool):
