@@ -69,9 +69,10 @@ def gaps(thing, class_doc="", only_returned=False):
     described = section(doc, "Args", "Attributes")
     if is_class:
         described += "".join(section(inspect.getdoc(base) or "", "Attributes") for base in thing.__mro__[1:])
-    # Users make none of these. The fields of a record are still its parameters.
+    # A constructor counts if it is ours and users call it. The fields of a record always do.
     is_record = is_dataclass(thing) or hasattr(thing, "_fields")
-    unmade = is_class and (issubclass(thing, Exception) or (only_returned and not is_record))
+    has_constructor = getattr(thing.__init__, "__module__", "").startswith("shad_datasets")
+    unmade = is_class and not is_record and (only_returned or not has_constructor)
     signature = inspect.signature(thing) if not unmade else inspect.Signature()
     for name, parameter in signature.parameters.items():
         if name != "self" and not re.search(rf"^ +\**{name}: \S", described, re.MULTILINE):
