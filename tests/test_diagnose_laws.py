@@ -365,13 +365,6 @@ def test_a_fault_in_one_cycle_has_no_echo_in_the_others():
     assert spans(diagnose(shifted(healthy(3 * DAY + 40, 0), "daily", 0, 80, 500))) == [(0, 79)]
 
 
-def test_what_only_a_reference_can_tell_is_noted():
-    frame = healthy(3 * DAY, 0)
-    assert not diagnose(frame).notes
-    assert "first 150 rows" in diagnose(shifted(frame, "noise", 150, 3 * DAY, 80)).notes[0]
-    assert diagnose(shifted(frame, "noise", 0, 3 * DAY, np.arange(3 * DAY) / 10)).notes[0].endswith(": noise")
-
-
 def traffic(days, seed, zone=0):
     """A daily cycle that falls to 40% for the weekend of users so many hours east of the clock."""
     steps = np.arange(days * DAY) + 12 * zone

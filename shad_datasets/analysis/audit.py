@@ -41,7 +41,7 @@ def _lag(source: Source, graded: list[Series]) -> Check:
     for task in tqdm(source.tasks, "Timing the labels", disable=None, leave=False):
         for series in task.test:
             if series in wanted:
-                findings = examine(series, [with_metrics_of(series, one) for one in task.train])
+                findings, _ = examine(series, [with_metrics_of(series, one) for one in task.train])
                 lags += _event_lags(np.asarray(series.labels), findings.cells.sum(axis=1))
                 events += len(find_events(series.labels == 1).starts)
     if not lags:

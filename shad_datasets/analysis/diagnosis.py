@@ -20,8 +20,10 @@ from ..detectors.triage.model import Model
 from ..detectors.triage.robust import ENOUGH_ROWS
 from ..errors import check_known
 from . import shad_faults
+from .alone import Course, examine_course, follow_course
+from .doubts import listing, open_questions, other_reading, with_doubts
 from .incidents import Cause, Incident, absence, causes_of_alert, describe, vanishing
-from .reference import assumptions, load_reference, own_reference, reported_metrics, with_metrics_of
+from .reference import load_reference, own_reference, reported_metrics, with_metrics_of
 from .signs import strengths
 from .spans import alarm_threshold, find_spans, spans_above
 from .timeline import Timeline
@@ -65,6 +67,7 @@ class Diagnosis:
     scores: np.ndarray = field(repr=False)
     conclusive: bool = True
     causes: list[Cause] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data, for JSON."""
@@ -73,6 +76,7 @@ class Diagnosis:
             "incidents": list(map(asdict, self.incidents)),
             "causes": list(map(asdict, self.causes)),
             "conclusive": self.conclusive,
+            "questions": self.questions,
             "answers": self.answers,
             "threshold": self.threshold,
             "notes": self.notes,
@@ -80,6 +84,8 @@ class Diagnosis:
 
     def _headline(self, most: int) -> str:
         rows, count = len(self.series), len(self.incidents)
+        if self.questions and not count:
+            return f"No incident in {rows} rows, but it takes a reference to say that nothing is wrong."
         if not self.conclusive:
             return f"{rows} rows are too few to judge: none stands out, but give {ENOUGH_ROWS} or a longer reference."
         if not count:
@@ -97,6 +103,8 @@ class Diagnosis:
             times = f" ({one.start} to {one.end})" if verdicts and one.start else ""
             strength = f"{one.score / self.threshold:.1f} times the threshold"
             lines = [f"Rows {one.first_row} to {one.last_row}{times}, {strength}{', ongoing' if one.ongoing else ''}"]
+            if not one.certain:
+                lines.append(f"  Uncertain: {other_reading(one)}")
             if one.components:
                 lines.append(f"  Where: {', '.join(one.components)}")
             if verdicts and one.causes:
@@ -106,7 +114,7 @@ class Diagnosis:
             if one.blank_metrics > 1:
                 lines.append(f"  {one.blank_metrics} metrics went blank")
             parts.append("\n".join([*lines, *(f"  - {sign}" for sign in one.evidence)]))
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, *(f"Cannot tell: {question}." for question in self.questions)])
 
     def __str__(self) -> str:
         return self.account(10, verdicts=True)
@@ -116,29 +124,38 @@ def metric_names(series: Series) -> tuple[str, ...]:
     return series.names or tuple(f"column {number}" for number in range(series.values.shape[1]))
 
 
-def examine(series: Series, healthy: list[Series], hierarchy: Mapping[str, str] | None = None) -> Findings:
-    """What `triage` sees in a series, beside healthy ones with the same metrics or, with none, by itself."""
+def examine(
+    series: Series, healthy: list[Series], hierarchy: Mapping[str, str] | None = None, sensitivity: float = 1.0
+) -> tuple[Findings, Course | None]:
+    """What `triage` sees in a series, beside healthy ones with the same metrics or, with none, by its own course."""
     timeline = Timeline.of(series)
     recording = timeline.recording(series.values)
-    reference = [Timeline.of(one).recording(one.values) for one in healthy] or [recording]
-    model = Model(reference, traits_of(series, hierarchy), alone=not healthy, judged=recording if healthy else None)
-    findings = model.examine(recording)
+    traits, course = traits_of(series, hierarchy), None
+    if healthy:
+        reference = [Timeline.of(one).recording(one.values) for one in healthy]
+        findings = Model(reference, traits, judged=recording).examine(recording)
+    elif len(series) < ENOUGH_ROWS:
+        findings = Model([recording], traits, alone=True).examine(recording)
+    else:
+        course = follow_course(recording, traits, sensitivity)
+        findings = examine_course(recording, course, traits)
     if series.names and series.alert in series.names:
         findings = replace(findings, alert=series.names.index(series.alert))
-    return findings if recording.absent is None else findings.at(timeline.positions)
+    return findings if recording.absent is None else findings.at(timeline.positions), course
 
 
 def _judge(
     series: Series, healthy: list[Series], hierarchy: Mapping[str, str] | None, sensitivity: float, detector: Any
 ) -> Diagnosis:
     """The incidents in the values of a series whose reference has the same metrics."""
-    notes, few = [], max(map(len, [series, *healthy])) < ENOUGH_ROWS
-    if few and not healthy:
+    notes, few, alone = [], max(map(len, [series, *healthy])) < ENOUGH_ROWS, not healthy
+    if few and alone:
         healthy = [own_reference(series)]
         notes.append(
             f"the series is short and has no reference, so its first {len(healthy[0])} rows were taken as healthy"
         )
-    findings, attributions = examine(series, healthy, hierarchy), None
+    findings, course = examine(series, healthy, hierarchy, sensitivity)
+    names, timeline, attributions = metric_names(series), Timeline.of(series), None
     if findings.short:
         notes.append(SHORT_REFERENCE)
     threshold = own_threshold = alarm_threshold(findings, sensitivity)
@@ -150,25 +167,33 @@ def _judge(
     else:
         from .other_methods import ask
 
-        scores, threshold, attributions = ask(detector, series, healthy, sensitivity)
+        # It too would take a long fault for the usual level.
+        shown = replace(series, values=course.mended[timeline.positions]) if course else series
+        scores, threshold, attributions = ask(detector, shown, healthy, sensitivity)
         spans = spans_above(scores, threshold, findings, sensitivity)
 
-    notes += assumptions(findings, spans, metric_names(series), alone=not healthy)
-    names, timeline, incidents = metric_names(series), Timeline.of(series), []
+    if findings.first_weekend:
+        notes.append("a quieter weekend was taken as healthy; give a reference with a weekend to check that")
+    incidents = []
     for rows in spans:
         strength = strengths(findings, rows)
-        if attributions is not None and not findings.blanks[rows].any():
+        unseen = course and any(own[timeline.positions[rows]].any() for own in course.beyond.values())
+        if attributions is not None and not (unseen or findings.blanks[rows].any()):
             blame = attributions[rows].mean(axis=0)
             strength = strength * (blame - blame.min() + 1e-9) / (np.ptp(blame) + 1e-9)
         incidents.append(describe(findings, rows, strength, max(float(scores[rows].max()), threshold), names, timeline))
     if names == NAMES:
         incidents = shad_faults.with_faults(incidents, findings, own_threshold)
+    questions = open_questions(course, names) if course else []
+    if alone:
+        incidents = with_doubts(incidents, course, timeline)
     causes = []
     if (alert := findings.alert) is not None:
         causes = causes_of_alert(findings)
         if not ((findings.beyond[:, alert] > 1) | findings.blanks[:, alert] | findings.frozen[:, alert]).any():
             notes.append(f"{names[alert]} is never plainly at fault, so these rows may not be those of its alert")
-    return Diagnosis(incidents, None, threshold, notes, series, scores, bool(incidents) or not few, causes)
+    conclusive = bool(incidents) or not (few or questions)
+    return Diagnosis(incidents, None, threshold, notes, series, scores, conclusive, causes, questions)
 
 
 def _with_values(series: Series) -> set[str]:
@@ -208,16 +233,15 @@ def _compare(
         parts = traits_of(whole, places(whole)).hierarchy
         incidents.append(vanishing(gone, parts, whole.names or (), Timeline.of(series), diagnosis.threshold))
     if new:
-        listing = ", ".join(sorted(names[column] for column in new)[:5]) + (" and more" if len(new) > 5 else "")
         judged = len(series) >= ENOUGH_ROWS
-        notes.append(
-            f"new since the reference, and {'judged by their own rows' if judged else 'too short to judge'}: {listing}"
-        )
+        how = "judged by their own rows" if judged else "too short to judge"
+        notes.append(f"new since the reference, and {how}: {listing(new, names)}")
         if judged:
             others = judge(series.metrics(new), [])
             scale = diagnosis.threshold / others.threshold
             incidents += [replace(one, score=one.score * scale) for one in others.incidents]
-            diagnosis = replace(diagnosis, scores=np.maximum(diagnosis.scores, others.scores * scale))
+            scores, conclusive = np.maximum(diagnosis.scores, others.scores * scale), not others.questions
+            diagnosis = replace(diagnosis, scores=scores, conclusive=conclusive, questions=others.questions)
     return replace(diagnosis, incidents=incidents, notes=notes, series=series)
 
 

@@ -46,6 +46,8 @@ class Incident:
         ongoing: Whether it lasts to the series' last row.
         causes: A shortlist of the components that may have caused it, the most probable first.
         degraded: For SHAD's metrics, whether the servers wait ten times as long as usual for each other.
+        certain: False if the series has no reference and reads either way: its first rows differ from all the rest,
+            which are more, so either may be the healthy ones. The rows given are the likelier reading.
     """
 
     first_row: int
@@ -60,6 +62,7 @@ class Incident:
     ongoing: bool = False
     causes: list[Cause] = field(default_factory=list)
     degraded: bool = False
+    certain: bool = True
 
 
 def silent_components(findings: Findings, rows: slice) -> dict[Path, int]:

@@ -7,13 +7,9 @@ import numpy as np
 from ..data.loading import load_one, load_source
 from ..data.series import Series
 from ..detectors.inputs import check_finite
-from ..detectors.triage.findings import Findings
-from ..detectors.triage.healthy import growth
 from ..detectors.triage.repair import without_outliers
 
 LEAST_REFERENCE_ROWS = 3
-_LONG_START = 32  # rows
-_PLAIN_DRIFT = 6.0  # times the median step from row to row
 
 
 def load_reference(reference: Any, time_column: str | None = None, **reading: Any) -> list[Series]:
@@ -39,30 +35,6 @@ def own_reference(series: Series) -> Series:
     if (half := len(series) // 2) < LEAST_REFERENCE_ROWS:
         raise ValueError(f"{len(series)} rows are too few to judge alone; give more, or a healthy reference")
     return Series("", without_outliers(series.values)[:half], series.names)
-
-
-def assumptions(findings: Findings, spans: list[slice], names: tuple[str, ...], alone: bool) -> list[str]:
-    """What was taken as healthy, where the rows could be read either way and only a reference can tell."""
-    notes = []
-    if findings.first_weekend:
-        notes.append("a quieter weekend was taken as healthy; give a reference with a weekend to check that")
-    if not alone:
-        return notes
-    if spans and spans[0].start == 0 and _LONG_START <= spans[0].stop < len(findings.scores):
-        notes.append(
-            f"the first {spans[0].stop} rows differ from the rest; if they are the healthy ones, "
-            "the fault is ongoing, and giving them as the reference will show it"
-        )
-    drift = np.abs(growth(findings.standard)) / 2
-    drifting = [
-        names[column]
-        for column in np.flatnonzero(drift)
-        if drift[column] > _PLAIN_DRIFT * np.median(np.abs(np.diff(findings.standard[:, column])))
-    ]
-    if drifting:
-        listing = ", ".join(sorted(drifting)[:5]) + (" and more" if len(drifting) > 5 else "")
-        notes.append(f"moving one way from start to end, as growth and leaks both do; a reference can tell: {listing}")
-    return notes
 
 
 def reported_metrics(healthy: list[Series]) -> dict[str, float]:

@@ -26,7 +26,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--fail-on",
         choices=("incident", "ongoing"),
-        help="exit with 1 if there is such an incident, and with 3 if there are too few rows to tell",
+        help="exit with 1 if there is such an incident, and with 3 if the rows cannot tell",
     )
     parser.add_argument(
         "--follow",
@@ -87,6 +87,7 @@ def execute(options: argparse.Namespace) -> int:
     print(json.dumps(diagnosis.to_dict(), indent=1) if options.json else describe_diagnosis(diagnosis))
     if not options.fail_on:
         return 0
-    if not diagnosis.conclusive:
-        return 3
-    return int(any(incident.ongoing or options.fail_on == "incident" for incident in diagnosis.incidents))
+    if any(incident.ongoing or options.fail_on == "incident" for incident in diagnosis.incidents):
+        return 1
+    settled = diagnosis.conclusive and not diagnosis.questions and all(one.certain for one in diagnosis.incidents)
+    return 0 if settled else 3

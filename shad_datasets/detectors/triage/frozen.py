@@ -17,7 +17,7 @@ def repeats(values: np.ndarray) -> np.ndarray:
     return same
 
 
-def died(values: np.ndarray) -> np.ndarray:
+def died(values: np.ndarray, least_live_rows: int = _LEAST_LIVE_ROWS) -> np.ndarray:
     """The cells of a metric that moved in every row at first, and then stood still for over half of the series.
 
     Most rows are no guide to what is healthy there: a live metric may die, but a still one has no such noise.
@@ -27,7 +27,7 @@ def died(values: np.ndarray) -> np.ndarray:
         runs = find_events(same[:, column])
         start, stop = runs.starts[runs.lengths.argmax()], runs.stops[runs.lengths.argmax()]
         live = np.delete(same[:, column], slice(start, stop))
-        if start > _LEAST_LIVE_ROWS and stop - start > len(values) / 2 and live.mean() < _MOST_LIVE_REPEATS:
+        if start > least_live_rows and stop - start > len(values) / 2 and live.mean() < _MOST_LIVE_REPEATS:
             dead[start - 1 : stop, column] = True
     return dead
 

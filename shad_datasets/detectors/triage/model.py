@@ -25,7 +25,7 @@ BLANK_EVIDENCE, _BLANK_BLAME = 100.0, 1000.0
 _FROZEN_EVIDENCE = 2.0
 _MOST_ALARM = 10.0
 _SHORT_RULE = Rule(1, 2.5, 30)  # for a reference too short to forecast from
-_CLUSTERS_DIFFER = 0.6  # the share of its size by which a catalogued metric may differ between healthy systems
+CLUSTERS_DIFFER = 0.6  # the share of its size by which a catalogued metric may differ between healthy systems
 _SLOW_ROWS = 1001
 _WANDERS = 8.0  # a metric does if a jump is under so many deviations
 _MOST_FIT_CELLS, _MOST_VIEW_CELLS = 2**23, 2**20
@@ -113,7 +113,7 @@ class Model:
         parts = [self.units.apply(part) for part in parts]
         self.slack = np.zeros(blank.shape[1])
         if traits.catalogued:
-            self.slack = _CLUSTERS_DIFFER * np.abs(self.units.centre) / self.units.deviation
+            self.slack = CLUSTERS_DIFFER * np.abs(self.units.centre) / self.units.deviation
         self.healthy = Healthy(parts, [one.clock for one in reference], self.slack, with_cycle)
         if judged and not alone:
             self.healthy.allow_for_the_rest_of_the_day(parts, len(judged.values) * (judged.clock.interval or 0))

@@ -1,0 +1,1 @@
+"""Steps and leaks in one metric, found by the order of time."""

@@ -1,0 +1,128 @@
+"""Find where a metric leaves the level at which it began, and stays away.
+
+Statistics that a fault cannot move hold only while it covers under half of the rows. The order of time holds however
+long it lasts: what came first is healthy, all the more if the metric returns to it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from ...detectors.triage.frozen import died
+from .blocks import block_bounds, block_levels, block_means, noise_of
+from .cyclic import Parts, cycle_of, has_every_phase, period_of, split
+from .heavy_tails import fit_to_heavy_tail, has_heavy_tail
+from .shapes import Fit, Shape
+
+PLAIN_SHIFT = 4.5  # deviations of a metric's noise; a smaller one is harmless
+# Shares of the rows. A shorter first stretch is more likely the fault than all the rest is; a leak's could be neither.
+_LEAST_OPENING, _LEAST_LEAK_OPENING = 0.09, 0.05
+_LEAST_OPENING_ROWS, _LEAST_ROWS = 5, 9
+_LEAST_SUPPORT = 28.0  # a random walk seldom gives as much
+_CORNER = 1.2  # times the variance that a leak leaves, which a smooth curve must leave
+_STEP_ROWS, _LEAP = 4, 3.5  # a step is made within so many rows, and is so many deviations of other such moves
+_EVEN = 4.0  # a t statistic of seven steps
+_AWAY = 0.3  # of its size; a departure lasts while its metric is this far out
+
+
+class Departure(NamedTuple):
+    """One metric's step or leak."""
+
+    shape: Shape  # in rows
+    size: float
+    noise: float
+    mended: np.ndarray  # the metric as it would have been without it
+    usual: np.ndarray
+
+
+def _has_corner(parts: Parts) -> bool:
+    """Whether a leak fits clearly better than a smooth curve, such as a morning's rise in traffic."""
+    level, rest = (block_means(median_filter(own, 3)) for own in (parts.level, parts.rest()))
+    places = np.linspace(-1, 1, len(level))
+    return bool(np.var(level - np.polyval(np.polyfit(places, level, 3), places)) > _CORNER * np.var(rest))
+
+
+def _is_abrupt(values: np.ndarray, fit: Fit) -> bool:
+    """Whether a step is made within a few rows, in which its metric otherwise moves far less."""
+    levels, row = median_filter(values, 3), fit.shape.start
+    changes = levels[_STEP_ROWS:] - levels[:-_STEP_ROWS]
+    made = np.max(changes[max(row - _STEP_ROWS, 0) : row] * np.sign(fit.size), initial=0)
+    return bool(made > max(_AWAY * abs(fit.size), _LEAP * min(noise_of(changes), 2 * noise_of(changes[:row]))))
+
+
+def _stays_away(values: np.ndarray, fit: Fit) -> bool:
+    """A jump that fades is no step. One that ends with a jump back is, wherever the metric wanders in between."""
+    (start, top, stop), reach = fit.shape, max(block_bounds(len(values))[1], _LEAST_OPENING_ROWS)
+    way = (values - np.median(values[max(0, start - 2 * reach) : start])) / fit.size
+    if stop < len(values) and np.median(way[stop - reach : stop]) - np.median(way[stop : stop + reach]) < 0.5:
+        return False
+    if stop < len(values) and start == top and np.median(way[start : start + reach]) > 0.5:
+        return True
+    late = way[(start + top) // 2 : stop]
+    stretches = np.array_split(late, np.clip(len(late) // 8, 1, 8 if start == top else 2))
+    levels = np.array([np.median(part) for part in stretches])
+    # A metric that swings widely by itself may pass its old level, but does not come to rest there.
+    swings = start == top and levels[0] > _AWAY and np.ptp(levels) > 1 and np.abs(levels[-2:]).max() > _AWAY
+    return bool(swings or levels.min() > _AWAY)
+
+
+def _without(values: np.ndarray, parts: Parts) -> Departure:
+    """Put healthy values in place of those that the shape covers."""
+    fit, _, cycle, period = parts
+    (start, top, stop), rows = fit.shape, np.arange(len(values))
+    healthy, rest = (rows < start) | (rows >= stop), parts.rest()
+    jitter = [noise_of(np.diff(rest[own])) for own in (healthy, ~healthy)]
+    if period and has_every_phase(healthy, period):
+        usual = cycle_of(values, period, healthy)
+    else:
+        usual = cycle + np.median((values - cycle)[healthy])
+    gaps, inside = (values - usual)[healthy], noise_of(rest[~healthy])
+    # Drawn at random, as repeats in order would pass for a cycle.
+    mended = np.where(healthy, values, usual + np.random.default_rng(0).choice(gaps, len(values)))
+    noise = min(noise_of(gaps), inside or noise_of(gaps) / 3)
+    if start == top and not period and jitter[0] / 2 < jitter[1] < 2 * jitter[0]:
+        # Only the level has moved, so the metric's own wandering, and any other fault in it, can be kept.
+        mended, bounds = rest, block_bounds(len(values))
+        usual = np.interp(rows, (bounds[:-1] + bounds[1:]) / 2, block_levels(rest))
+        noise = min(noise, noise_of(rest - usual))
+    return Departure(fit.shape, fit.size, noise, mended, usual)
+
+
+def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> Departure | None:
+    """The plainest step or leak in one of so many metrics, if it has one. Its values have no blanks."""
+    if (dead := np.flatnonzero(died(values[:, None], _LEAST_ROWS))).size:
+        fit = Fit(Shape(int(dead[0]), int(dead[0]), int(dead[-1]) + 1), 0.0, np.inf)
+        return _without(values, Parts(fit, values, np.zeros(len(values)), None))._replace(size=1.0, noise=0.0)
+    parts = split(values, interval)
+    (start, top, stop), size, support = parts.fit
+    # Any of the metrics might have been the one to look so by chance.
+    plain = support > _LEAST_SUPPORT + 2 * np.log(metrics) and (
+        _has_corner(parts) if start < top else _is_abrupt(values, parts.fit)
+    )
+    if not parts.period and has_heavy_tail(values) and (heavy := fit_to_heavy_tail(values)):
+        parts, plain = parts._replace(fit=heavy), True
+        (start, top, stop), size, _ = heavy
+    if not (plain and size) or start < _LEAST_OPENING_ROWS or stop - start < max(_LEAST_ROWS, len(values) / 14):
+        return None
+    if stop == len(values) and start < len(values) * (_LEAST_OPENING if start == top else _LEAST_LEAK_OPENING):
+        return None
+    return _without(values, parts) if _stays_away(parts.level, parts.fit) else None
+
+
+def drifts(values: np.ndarray, interval: float | None) -> bool:
+    """Whether a metric moves plainly one way from its first rows to its last, as growth and leaks both do."""
+    line = np.linspace(0, 1, len(values))
+    slope = np.polyfit(block_means(line), block_levels(values), 1)[0]
+    if period := period_of(values - slope * line, interval):
+        lag = round(period.rows)
+        slope = np.median(values[lag:] - values[:-lag]) * len(values) / lag
+        values = values - cycle_of(values - slope * line, period)
+    eighths = np.array_split(values, 8)
+    levels = np.array([np.median(part) for part in eighths])
+    steady = abs(np.corrcoef(levels.argsort(kind="stable").argsort(), np.arange(8))[0, 1]) > 0.9
+    moved, calm = abs(levels[-1] - levels[0]), min(eighths[0], eighths[-1], key=noise_of)
+    # A random walk does as much now and then, but by uneven steps, and with more wander than noise.
+    even = moved > _EVEN * np.sqrt(7) * np.std(np.diff(levels))
+    noisy = noise_of(calm) < noise_of(np.diff(calm))
+    return bool(steady and (even or noisy) and moved > PLAIN_SHIFT * min(noise_of(calm), noise_of(np.diff(calm))))
