@@ -19,18 +19,23 @@ class _Layer(nn.Module):
         self.feed_forward = dense([width] * 3, lambda _: [nn.GELU()])
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
-    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The new rows, and how far each one's attention is from its Gaussian prior, as the mean over heads."""
-        query, key, value = self.project(rows).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
-        series = (query @ key.mT / query.shape[3] ** 0.5).softmax(dim=3)
+    def _discrepancy(self, rows: Tensor, series: Tensor) -> Tensor:
         steps = torch.arange(rows.shape[1], dtype=rows.dtype, device=rows.device)
         deviation = 3 ** ((5 * self.reach(rows).mT).sigmoid() + 1e-5) - 1
         # Cut off in the far tail, where denormal numbers would slow every later product.
         prior = ((steps[:, None] - steps) ** 2 * (-0.5 / deviation**2)[..., None]).clamp(min=-30).softmax(dim=3)
         # Both phases of the minimax in one pass: the prior chases the attention, and the attention flees the prior.
-        discrepancy = symmetric_kl(opposed(series), prior).mean(dim=1)
+        return symmetric_kl(opposed(series), prior).mean(dim=1)
+
+    def forward(self, rows: Tensor, discrepancies: list[Tensor] | None) -> Tensor:
+        """The new rows. `discrepancies` gains each one's mean gap between a head's attention and its prior."""
+        parts = self.project(rows).unflatten(2, (3, self.heads, -1)).unbind(2)
+        query, key, value = (part.transpose(1, 2).contiguous() for part in parts)
+        series = (query @ key.mT).div_(query.shape[3] ** 0.5).softmax(dim=3)
+        if discrepancies is not None:
+            discrepancies.append(self._discrepancy(rows, series))
         rows = self.first_norm(rows + self.merge((series @ value).transpose(1, 2).flatten(2)))
-        return self.second_norm(rows + self.feed_forward(rows)), discrepancy
+        return self.second_norm(rows + self.feed_forward(rows))
 
 
 class AssociationNetwork(Network):
@@ -46,19 +51,23 @@ class AssociationNetwork(Network):
         self.layers = nn.ModuleList(_Layer(sizes.width, sizes.heads) for _ in range(sizes.layers))
         self.head = nn.Sequential(nn.LayerNorm(sizes.width), nn.Linear(sizes.width, metrics))
 
+    def _rebuild(self, windows: Tensor, discrepancies: list[Tensor] | None = None) -> Tensor:
+        rows = self.embedding(windows)
+        for layer in self.layers:
+            rows = layer(rows, discrepancies)
+        return self.head(rows)
+
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """The reconstruction, and each row's discrepancy as the mean over layers."""
-        rows, discrepancies = self.embedding(windows), []
-        for layer in self.layers:
-            rows, discrepancy = layer(rows)
-            discrepancies.append(discrepancy)
-        return self.head(rows), torch.stack(discrepancies).mean(dim=0)
+        discrepancies: list[Tensor] = []
+        return self._rebuild(windows, discrepancies), torch.stack(discrepancies).mean(dim=0)
 
     def loss(self, windows: Tensor) -> Tensor:
+        if not self.training:
+            return mse_loss(self._rebuild(windows), windows)
         rebuilt, discrepancy = self(windows)
-        error = mse_loss(rebuilt, windows)
         # Each phase of the minimax has the error in it.
-        return 2 * error + self.weight * discrepancy.mean() if self.training else error
+        return 2 * mse_loss(rebuilt, windows) + self.weight * discrepancy.mean()
 
     def errors(self, windows: Tensor) -> Tensor:
         rebuilt, discrepancy = self(windows)
