@@ -129,6 +129,20 @@ def test_a_rise_from_the_first_row_is_neither_an_incident_nor_healthy(kind):
     assert main(["diagnose", "metrics.csv", "--fail-on", "incident"]) == 3
 
 
+@pytest.mark.parametrize("share", [0.93, 0.97])
+@pytest.mark.parametrize("fault", ["step", "leak"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fault_in_nearly_every_row_never_passes_for_health(kind, fault, share):
+    draw, spoil = KINDS[kind]
+    timed(spoil(draw(np.random.default_rng(1), ROWS), heights(fault, share)[0])).to_csv("metrics.csv")
+    assert main(["diagnose", "metrics.csv", "--fail-on", "ongoing"]) in (1, 3)
+
+
+def test_the_restart_that_ends_a_leak_is_not_the_fault():
+    diagnosis = diagnose(timed(np.random.default_rng(0).normal(np.arange(ROWS) % 500 / 10)))
+    assert (diagnosis.incidents, diagnosis.conclusive) == ([], False)
+
+
 def wave(rng, rows):
     return np.sin(2 * np.pi * (np.linspace(0, rng.uniform(0.1, 2.5), rows) + rng.random()))
 
@@ -177,3 +191,16 @@ def test_a_drop_that_only_meets_a_weekend_is_a_fault_and_one_at_its_midnight_a_q
     for first in (3 * DAY, 5 * DAY + 100):
         assert spans(diagnose(timed(values - 60 * (np.arange(7 * DAY) >= first)))) == [(first, 7 * DAY - 1)]
     assert not diagnose(week("no daily shape", 0, 7, 0)).conclusive
+
+
+def test_one_working_day_is_a_question_but_a_spike_in_it_is_a_fault():
+    values = np.random.default_rng(0).normal(60 * np.sin(2 * np.pi * (np.arange(DAY) / DAY - 0.3)).clip(min=0))
+    diagnosis = diagnose(timed(values))
+    assert (diagnosis.incidents, diagnosis.conclusive) == ([], False)
+    values[150] += 100
+    assert any(first <= 150 <= last for first, last in spans(diagnose(timed(values))))
+
+
+@pytest.mark.parametrize("unit", [1, 300, 0.1])
+def test_an_uptime_is_healthy(unit):
+    assert not diagnose(timed(np.arange(600) * float(unit))).incidents

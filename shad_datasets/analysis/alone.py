@@ -19,6 +19,7 @@ from ..detectors.triage.model import CLUSTERS_DIFFER, Model, Recording
 from ..detectors.triage.robust import median, moving_mean
 from ..detectors.triage.surprise import RULES, evidence
 from ..detectors.triage.traits import Traits
+from ..detectors.triage.units import ROUNDING
 from ..detectors.triage.views import LEVEL_ROWS
 from ..detectors.windows import spread
 from .course.blocks import block_levels, noise_of
@@ -38,7 +39,8 @@ class Course:
     Attributes:
         mended: The values with healthy ones in place of each step and leak. There a counter has its rates.
         steps: The rows in its first half at which a metric steps to another level for good.
-        drifting: The columns that move one way from start to end.
+        early: The columns that do so within the first few rows.
+        drifting: Those that move one way from start to end.
         at_midnight: Those that change where the only edge of a weekend is.
     """
 
@@ -49,6 +51,7 @@ class Course:
     usual: dict[int, np.ndarray] = field(default_factory=dict)  # the same, in the metric's own unit
     lulls: dict[int, np.ndarray] = field(default_factory=dict)  # and what quiet weekends take from it
     steps: list[int] = field(default_factory=list)
+    early: list[int] = field(default_factory=list)
     drifting: list[int] = field(default_factory=list)
     at_midnight: list[int] = field(default_factory=list)
 
@@ -71,7 +74,8 @@ def _counters(values: np.ndarray) -> np.ndarray:
 
 def _moving(readings: np.ndarray, sensitivity: float) -> np.ndarray:
     """The columns whose level moves enough to be worth a closer look, or that may have frozen."""
-    lasting = median_filter(block_levels(readings) / 4, (5, 1))
+    levels = block_levels(readings) / 4
+    lasting = np.vstack([levels[:1], median_filter(levels, (5, 1))])
     steps = np.abs(_steps(readings))
     # A fault may be far noisier than the rows before or after it.
     ends = np.minimum(median(steps[: len(steps) // 24 + 12]), median(steps[-len(steps) // 4 :]))
@@ -109,6 +113,9 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
     rows, metrics = course.readings.shape
     centre = median(own[:_FIRST_ROWS, None])[0]
     gaps = own / 2 - centre / 2
+    # A counter's rates carry the rounding of its total.
+    magnitude = np.nanmax(np.abs(course.mended[:, column])) if course.counters[column] else abs(centre)
+    gaps[np.abs(gaps) <= ROUNDING * magnitude] = 0
     if not gaps.any():
         return
     scale = median(np.abs(gaps[gaps != 0][:_FIRST_ROWS, None]))[0]
@@ -133,6 +140,12 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         if margins * sensitivity <= 1:
             break
         start, top, stop = found.shape
+        if found.is_restart or (found.is_early and start < top):
+            course.drifting.append(column)
+            break
+        if found.is_early:
+            course.early.append(column)
+            break
         if start == top < rows / 2 and stop == rows:
             course.steps.append(start)
         changed[start:stop], beyond[start:stop] = True, np.maximum(beyond[start:stop], margins)
@@ -145,7 +158,7 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
             np.isnan(course.mended[:, column]), np.nan, np.where(changed, mended, rates)
         )
         course.beyond[column] = beyond
-    elif not traits.catalogued and drifts(sample, pace):
+    elif not traits.catalogued and column not in course.early and drifts(sample, pace):
         course.drifting.append(column)
 
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 from tqdm.auto import tqdm
 
+from ..data.aliases import Data
 from ..data.loading import load_source
 from ..data.series import Series, Source
 from ..data.splits import split_source
@@ -139,7 +139,7 @@ def _without_labels(source: Source) -> Iterator[Check]:
     )
 
 
-def audit(data: Any = "shad") -> pd.DataFrame:
+def audit(data: Data = "shad") -> pd.DataFrame:
     """Check a data set for the flaws that make a benchmark mislead.
 
     Args:
@@ -149,7 +149,9 @@ def audit(data: Any = "shad") -> pd.DataFrame:
         A row for each `check`, with its `figure`, whether that is a `problem`, and the `finding` in words.
 
     Example:
-        >>> audit("metrics.csv").query("problem")
+        >>> frame = pd.DataFrame({"cpu": np.random.default_rng(0).normal(20, 1, 300), "cores": 8.0})
+        >>> float(audit(frame).set_index("check")["figure"]["constant metrics"])
+        1.0
     """
     whole = load_source(data)
     source = split_source(whole) if any(series.labels is not None for series in whole) else whole
@@ -160,7 +162,7 @@ def audit(data: Any = "shad") -> pd.DataFrame:
             "series with one class",
             left,
             left > 0,
-            f"of {len(source.test)} test series; no metric of detection can grade them",
+            f"of {len(source.test)} test series; no measure of detection can grade them",
         )
         checks = [
             _lag(source, graded),

@@ -1,19 +1,23 @@
 """When, where and what, for a series with no labels."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from numbers import Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from ..data.aliases import ManySeries, OneSeries, Place, TableOptions
 from ..data.loading import load_one
 from ..data.series import Series
 from ..data.shad.catalog import NAMES
 from ..data.shad.questions import Answers
 from ..detectors.inputs import check_finite
+from ..detectors.registry import OwnDetector
 from ..detectors.triage.detector import SHORT_REFERENCE, check_hierarchy, traits_of
 from ..detectors.triage.findings import Findings
 from ..detectors.triage.model import Model
@@ -21,7 +25,7 @@ from ..detectors.triage.robust import ENOUGH_ROWS
 from ..errors import check_known
 from . import shad_faults
 from .alone import Course, examine_course, follow_course
-from .doubts import listing, open_questions, other_reading, with_doubts
+from .doubts import daily_swell, listing, open_questions, other_reading, with_doubts
 from .incidents import Cause, Incident, absence, causes_of_alert, describe, vanishing
 from .reference import load_reference, own_reference, reported_metrics, with_metrics_of
 from .signs import strengths
@@ -55,8 +59,21 @@ class Diagnosis:
         notes: What it assumed, or could not do.
         series: The series that was judged.
         scores: One for each row.
-        conclusive: False if no incident was found, but there were too few rows to say that nothing is wrong.
+        conclusive: False if no incident was found, but it cannot say that nothing is wrong: the rows are too few, or
+            there are `questions`.
         causes: The shortlist for the alert if there is one, and otherwise that of the strongest incident.
+        questions: What is as likely healthy as not without a reference, such as a metric that only ever grows.
+
+    Example:
+        >>> cpu = np.random.default_rng(0).normal(20, 1, 300)
+        >>> cpu[100:120] = 100
+        >>> diagnosis = diagnose(pd.DataFrame({"cpu": cpu}))
+        >>> len(diagnosis.incidents), diagnosis.conclusive
+        (1, True)
+        >>> diagnosis.to_dict()["incidents"][0]["first_row"]
+        100
+        >>> diagnosis.account(most=1, verdicts=False).splitlines()[0]
+        '1 incident in 300 rows.'
     """
 
     incidents: list[Incident]
@@ -70,7 +87,11 @@ class Diagnosis:
     questions: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain data, for JSON."""
+        """As plain data, for JSON.
+
+        Returns:
+            What `shad diagnose --json` prints: the attributes but for `series` and `scores`, with `format_version`.
+        """
         about = {"format_version": FORMAT_VERSION, "rows": len(self.series), "simulated": self.series.simulated}
         return about | {
             "incidents": list(map(asdict, self.incidents)),
@@ -94,7 +115,15 @@ class Diagnosis:
         return f"{headline}; these are the {most} strongest." if count > most else f"{headline}."
 
     def account(self, most: int, verdicts: bool) -> str:
-        """The `most` strongest incidents in words. Without `verdicts` it gives only what was seen, and no date."""
+        """The diagnosis in words.
+
+        Args:
+            most: How many incidents to describe, of the strongest.
+            verdicts: Whether to give causes, kinds of fault and dates, or only what was seen.
+
+        Returns:
+            A headline, and a paragraph for each incident and question.
+        """
         shown = sorted(sorted(self.incidents, key=lambda one: -one.score)[:most], key=lambda one: one.first_row)
         parts = [self._headline(most)]
         if verdicts and self.series.alert and self.causes:
@@ -174,8 +203,11 @@ def _judge(
 
     if findings.first_weekend:
         notes.append("a quieter weekend was taken as healthy; give a reference with a weekend to check that")
-    incidents = []
+    incidents, swelling = [], []
     for rows in spans:
+        if course and (columns := daily_swell(findings, rows, course, timeline)):
+            swelling += columns
+            continue
         strength = strengths(findings, rows)
         unseen = course and any(own[timeline.positions[rows]].any() for own in course.beyond.values())
         if attributions is not None and not (unseen or findings.blanks[rows].any()):
@@ -184,9 +216,9 @@ def _judge(
         incidents.append(describe(findings, rows, strength, max(float(scores[rows].max()), threshold), names, timeline))
     if names == NAMES:
         incidents = shad_faults.with_faults(incidents, findings, own_threshold)
-    questions = open_questions(course, names) if course else []
     if alone:
         incidents = with_doubts(incidents, course, timeline)
+    questions = open_questions(course, swelling, incidents, names) if course else []
     causes = []
     if (alert := findings.alert) is not None:
         causes = causes_of_alert(findings)
@@ -316,22 +348,22 @@ def check_sensitivity(sensitivity: Any) -> None:
 
 
 def diagnose(
-    data: Any,
-    reference: Any = None,
+    data: Place | OneSeries,
+    reference: Place | ManySeries | None = None,
     *,
     hierarchy: Mapping[str, str] | None = None,
     calls: Iterable[tuple[str, str]] | None = None,
     alert: str | None = None,
     sensitivity: float = 1.0,
-    detector: Any = None,
-    **reading: Any,
+    detector: str | OwnDetector | None = None,
+    **reading: Unpack[TableOptions],
 ) -> Diagnosis:
     """Find the incidents in a series. Any labels in it are ignored.
 
     Args:
         data: A file, a DataFrame, an array or a Series.
         reference: Healthy data of three rows or more, or a list of such. It defines what is healthy. Without one, what
-            most of the series does is healthy.
+            the series does first, and what it returns to, is healthy.
         hierarchy: Each metric's component, as in `{"reads": "web1/disk0"}`. By default the series tells.
         calls: The call graph, as in `[("web1", "db")]` with the caller first. It lets a callee account for its
             callers' symptoms. By default the series tells.
@@ -344,8 +376,15 @@ def diagnose(
         The incidents, with the scores behind them. Print it for an account in words.
 
     Example:
-        >>> diagnosis = diagnose("today.csv", reference="last_week.csv")
-        >>> any(incident.ongoing for incident in diagnosis.incidents)
+        >>> frame = pd.DataFrame(np.random.default_rng(0).normal(50, 1, (300, 2)), columns=["cpu", "latency"])
+        >>> frame.loc[200:, "latency"] += 400
+        >>> print(diagnose(frame))
+        1 incident in 300 rows.
+        <BLANKLINE>
+        Rows 200 to 299, ... times the threshold, ongoing
+          - latency is higher, 4... against a usual ...
+        >>> diagnose(frame[100:200], reference=frame[:100]).incidents
+        []
     """
     check_sensitivity(sensitivity)
     check_hierarchy(hierarchy)

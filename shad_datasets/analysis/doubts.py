@@ -4,12 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..detectors.triage.findings import Findings
 from .alone import Course
+from .course.cyclic import DAY
 from .incidents import Incident
-from .signs import LASTING_ROWS
+from .signs import LASTING_ROWS, strengths
 from .timeline import Timeline
 
 _LISTED = 5
+_LEAST_SWELL = 4 * 3600  # seconds
+_SMOOTH = 0.2  # of a swell's height, in one row
 
 
 def listing(columns: list[int], names: tuple[str, ...]) -> str:
@@ -17,11 +21,28 @@ def listing(columns: list[int], names: tuple[str, ...]) -> str:
     return ", ".join(listed[:_LISTED]) + (" and more" if len(listed) > _LISTED else "")
 
 
-def open_questions(course: Course, names: tuple[str, ...]) -> list[str]:
+def daily_swell(findings: Findings, rows: slice, course: Course, timeline: Timeline) -> list[int]:
+    """The columns of an incident, if they only rise smoothly for hours in a series too short to show a daily cycle."""
+    interval, strength = timeline.interval or 0, strengths(findings, rows)
+    if not (len(findings.scores) * interval < 2 * DAY and (rows.stop - rows.start) * interval >= _LEAST_SWELL):
+        return []
+    columns = np.flatnonzero(strength > 0.1 * strength.max())
+    own = findings.standard[max(rows.start - 2, 0) : rows.stop + 2, columns]
+    heights = (own - findings.usual[rows.start, columns]).max(axis=0)
+    smooth = np.abs(np.diff(own, axis=0)).max(axis=0) < _SMOOTH * heights
+    plain = findings.blanks[rows].any() or findings.frozen[rows].any() or set(columns) & set(course.beyond)
+    return columns.tolist() if smooth.all() and not plain else []
+
+
+def open_questions(course: Course, swelling: list[int], incidents: list[Incident], names: tuple[str, ...]) -> list[str]:
     """What is as likely healthy as not, and so is no incident."""
+    named = {sign.metric for one in incidents if one.first_row == 0 for sign in one.evidence}
+    early = [column for column in course.early if names[column] not in named]
     questions = {
-        "moving one way from start to end, as growth, a slow cycle and a leak all do": course.drifting,
+        "at another level in the first rows than in all the rest, and either may be the healthy one": early,
+        "moving one way from the first row on, as growth, a slow cycle and a leak all do": course.drifting,
         "lower on a weekend that the series does not hold whole, which may be its habit or a fault": course.at_midnight,
+        "higher for some hours, as smoothly as in a daily cycle, which takes two days to show": swelling,
     }
     return [f"{question}: {listing(columns, names)}" for question, columns in questions.items() if columns]
 

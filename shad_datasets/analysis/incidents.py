@@ -20,9 +20,17 @@ class Cause:
     """A component that may have caused an incident.
 
     Attributes:
+        component: Its name.
         confidence: From 0 to 1: about how often a component with such signs is the cause.
         rank: From 1. Components that the rows cannot tell apart share their rank and their confidence.
         likely: Whether the confidence is at least 0.8.
+
+    Example:
+        >>> frame = pd.DataFrame(np.random.default_rng(0).normal(50, 1, (300, 2)), columns=["web", "db"])
+        >>> frame.loc[100:119, "db"] += 400
+        >>> incident = diagnose(frame, hierarchy={"web": "web1", "db": "db1"}).incidents[0]
+        >>> incident.causes[0].component, incident.causes[0].rank
+        ('db1', 1)
     """
 
     component: str
@@ -36,8 +44,10 @@ class Incident:
     """A stretch of rows in which something is wrong.
 
     Attributes:
-        first_row: Rows count from 0, and both ends are included. Absent rows are given by the two on either side.
+        first_row: Rows count from 0. Absent rows are given by the two on either side.
+        last_row: It is included.
         start: The time of the first row in ISO 8601, if the series has times. For absent rows, that of the first one.
+        end: The same for the last.
         score: Its highest score, to compare with the threshold.
         components: Where it is, each with the row in which it begins there.
         blank_metrics: How many metrics went blank unexpectedly.
@@ -48,6 +58,13 @@ class Incident:
         degraded: For SHAD's metrics, whether the servers wait ten times as long as usual for each other.
         certain: False if the series has no reference and reads either way: its first rows differ from all the rest,
             which are more, so either may be the healthy ones. The rows given are the likelier reading.
+
+    Example:
+        >>> frame = pd.DataFrame(np.random.default_rng(0).normal(50, 1, (300, 2)), columns=["web", "db"])
+        >>> frame.loc[100:119, "db"] += 400
+        >>> incident = diagnose(frame, hierarchy={"web": "web1", "db": "db1"}).incidents[0]
+        >>> incident.first_row, incident.last_row, incident.ongoing, incident.components
+        (100, 119, False, {'db1': 100})
     """
 
     first_row: int

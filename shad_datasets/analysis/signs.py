@@ -30,10 +30,21 @@ class Sign:
     """What one metric did in the rows of an incident.
 
     Attributes:
+        metric: Its name.
         change: `higher`, `lower`, `erratic`, `frozen`, `blank` or `vanished`. A counter is `faster`, `slower` or
             `uneven`, and its figures are rises per row. Where rows are missing, "every metric" is `absent`.
         usual: The healthy level for those rows.
         during: The median of those rows, their furthest value if erratic or uneven, or None if they have none.
+        description: The catalog's words on one of SHAD's metrics.
+        blank_rows: How many of the rows are blank or absent, if that is the change.
+
+    Example:
+        >>> frame = pd.DataFrame(np.random.default_rng(0).normal(50, 1, (300, 2)), columns=["web", "db"])
+        >>> frame.loc[100:119, "db"] += 400
+        >>> incident = diagnose(frame, hierarchy={"web": "web1", "db": "db1"}).incidents[0]
+        >>> sign = incident.evidence[0]
+        >>> sign.metric, sign.change, round(sign.usual), round(sign.during)
+        ('db', 'higher', 50, 450)
     """
 
     metric: str

@@ -201,6 +201,7 @@ class Watch:
         if seconds is not None:
             self._follower.set_clock(seconds, elapsed)
         (found,), (_, (alarm,)) = self._follower.take(np.array(reading.values, ndmin=2), elapsed)
+        self._follower.limit_drift()
         row = _Row(self._rows, seconds, found, self._other.score(reading.values) if self._other else float(alarm))
         self._rows, self._latest = self._rows + 1, self._latest if reading.time is None else reading
         self._waiting.append(row)

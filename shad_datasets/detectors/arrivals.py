@@ -24,6 +24,7 @@ class Arrived(NamedTuple):
     times: np.ndarray | None = None  # of the stream's last three rows, once these are taken
     names: tuple[str, ...] | None = None  # the metrics that were given, in their order
     ordered: bool = False  # whether that order means anything, as a table's does and a dict's does not
+    dates: np.ndarray | None = None  # of each row
 
 
 def _as_times(cells: Any) -> np.ndarray:
@@ -125,9 +126,10 @@ class Arrivals:
             raise ValueError("the columns have unequal lengths")
         blank = np.full(lengths.pop(), np.nan)
         values = np.array([numbers.get(name, blank) for name in self.names or metrics]).T
-        latest = self._last_times(_as_times(times)) if times is not None and len(values) else None
+        times = _as_times(times) if times is not None and len(values) else None
+        latest = None if times is None else self._last_times(times)
         self._report([name for name in columns if name not in numbers and name not in clocks])
-        return Arrived(values, latest, metrics)
+        return Arrived(values, latest, metrics, dates=times if times is not None and times.dtype.kind == "M" else None)
 
     def _last_times(self, times: np.ndarray) -> np.ndarray:
         if (latest := self.latest) is not None:

@@ -53,6 +53,7 @@ class Stream:
         self.follower = detector._follower(seen)
         self._arrivals = Arrivals(detector.names_, detector.n_metrics_)
         self._last_row = detector.last_row_
+        self._last_date: np.ndarray | None = None
         self._smoother = CausalSmoother() if detector.smooth else None
 
     def score(self, rows: NewRows) -> np.ndarray:
@@ -105,10 +106,26 @@ class Stream:
         arrived = self._arrivals.read(rows)
         if not len(arrived.values):
             return Evidence.summed(arrived.values)
-        evidence = self.advance(arrived.values)
+        evidence = self._advance_by_clock(arrived.values, arrived.dates)
         self._arrivals.accept(arrived)
         complete = arrived.ordered and len(arrived.names or ()) == self.detector.n_metrics_
         return evidence.in_order(self._arrivals.names, arrived.names if complete else None)
+
+    def _advance_by_clock(self, values: np.ndarray, dates: np.ndarray | None) -> Evidence:
+        """The same as `advance`, but a follower that keeps time is told of any rows that never came."""
+        interval = getattr(self.follower, "interval", None)
+        earlier, self._last_date = self._last_date, None if dates is None else dates[-1:].copy()
+        if dates is None or not interval:
+            return self.advance(values)
+        seconds = np.diff(dates, prepend=dates[:1] if earlier is None else earlier) / np.timedelta64(1, "s")
+        # A step back, after a time that was wrong, undoes its leap.
+        skipped = np.where((seconds >= 0) & (seconds < interval), 0, np.rint(seconds / interval) - 1)
+        starts, parts = np.union1d([0], np.flatnonzero(skipped)), []
+        for start, part in zip(starts, np.split(values, starts[1:])):
+            if skipped[start]:
+                self.follower.skip(skipped[start], part[0])  # type: ignore[attr-defined]
+            parts.append(self.advance(part))
+        return Evidence.joined(parts) if len(parts) > 1 else parts[0]
 
     def advance(self, values: np.ndarray) -> Evidence:
         """Take in checked rows, whose metrics are in the detector's order."""

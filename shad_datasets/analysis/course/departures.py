@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ...detectors.triage.frozen import died
+from ...detectors.triage.robust import moving_mean
 from .blocks import block_bounds, block_levels, block_means, noise_of
 from .cyclic import Parts, cycle_of, has_every_phase, period_of, split
 from .heavy_tails import fit_to_heavy_tail, has_heavy_tail
@@ -33,7 +34,21 @@ class Departure(NamedTuple):
     size: float
     noise: float
     mended: np.ndarray  # the metric as it would have been without it
-    usual: np.ndarray
+    usual: np.ndarray  # the same with no noise
+
+    @property
+    def is_restart(self) -> bool:
+        """Whether it only undoes a steady climb, as when memory is freed."""
+        levels = block_levels(self.mended)
+        line = np.linspace(-0.5, 0.5, len(levels))
+        climb = np.polyfit(line, levels, 1)[0]
+        return bool(-climb / self.size > 0.7 and np.std(levels - climb * line) < 0.05 * abs(climb))
+
+    @property
+    def is_early(self) -> bool:
+        """Whether too few rows come before it, and none after, to say that they are the healthy ones."""
+        (start, top, stop), rows = self.shape, len(self.mended)
+        return stop == rows and start < rows * (_LEAST_OPENING if start == top else _LEAST_LEAK_OPENING)
 
 
 def _has_corner(parts: Parts) -> bool:
@@ -105,8 +120,6 @@ def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> 
         (start, top, stop), size, _ = heavy
     if not (plain and size) or start < _LEAST_OPENING_ROWS or stop - start < max(_LEAST_ROWS, len(values) / 14):
         return None
-    if stop == len(values) and start < len(values) * (_LEAST_OPENING if start == top else _LEAST_LEAK_OPENING):
-        return None
     return _without(values, parts) if _stays_away(parts.level, parts.fit) else None
 
 
@@ -115,9 +128,10 @@ def drifts(values: np.ndarray, interval: float | None) -> bool:
     line = np.linspace(0, 1, len(values))
     slope = np.polyfit(block_means(line), block_levels(values), 1)[0]
     if period := period_of(values - slope * line, interval):
-        lag = round(period.rows)
-        slope = np.median(values[lag:] - values[:-lag]) * len(values) / lag
-        values = values - cycle_of(values - slope * line, period)
+        # A mean over one cycle has no cycle in it. The noise is put back, to judge the move by.
+        lag, noise = round(period.rows), np.diff(values) / np.sqrt(2)
+        trend = moving_mean(values[:, None], lag)[lag // 2 : -lag // 2, 0]
+        values = trend + noise[: len(trend)]
     eighths = np.array_split(values, 8)
     levels = np.array([np.median(part) for part in eighths])
     steady = abs(np.corrcoef(levels.argsort(kind="stable").argsort(), np.arange(8))[0, 1]) > 0.9

@@ -91,6 +91,7 @@ class Triage(Detector):
         self.check_parameters()
         series = as_series_list(data)
         self.traits_, self.interval_ = traits_of(series[0], self.hierarchy), series[0].interval
+        self.seconds_per_row_ = series[0].seconds_per_row()
         if not self.uses_graph:
             self.traits_ = self.traits_._replace(calls=())
         values = super()._learn(series)
@@ -110,7 +111,7 @@ class Triage(Detector):
             self.notes_.append(SHORT_REFERENCE)
 
     def _follower(self, seen: bool) -> Follower:
-        return self.live_.follower(seen)
+        return replace(self.live_.follower(seen), interval=self.seconds_per_row_)
 
     def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
         findings = self.model_.examine(Recording(values))

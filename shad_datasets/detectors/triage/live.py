@@ -133,6 +133,22 @@ class LiveModel:
 class LiveFollower:
     live: LiveModel
     memory: Memory
+    interval: float | None = None  # the seconds between the reference's rows
+
+    def skip(self, rows: float, following: np.ndarray) -> None:
+        """Let so many rows go by unseen, before the `following` one."""
+        model, recent = self.live.model, self.memory.recent
+        self.memory.course["position"] += rows
+        recent["age"] += max(rows, 0)
+        if abs(rows) >= live_step.RECENT_ROWS / 2:
+            # The rows before the break forecast nothing, so the first after it stands in for them.
+            known = ~(np.isnan(following) | model.counters)
+            recent["standard"][known] = model.units.apply(following[None])[0, known, None]
+
+    def limit_drift(self) -> None:
+        """Let the healthy range move by no more than its margin, so that a slow leak shows in the end."""
+        margin, learnt = self.live.knowledge.bands[-1]["lasting_margin"], self.memory.learnt
+        learnt["drift"] = learnt["drift"].clip(-margin, margin)
 
     def take(self, values: np.ndarray, elapsed: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         """What is found in each cell of the next rows, and their scores and alarms. See `live_step.advance`."""

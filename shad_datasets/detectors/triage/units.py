@@ -7,7 +7,7 @@ import numpy as np
 from ..windows import spread
 from .robust import ENOUGH_ROWS, median
 
-_ROUNDING = 1e-14  # of a metric's size
+ROUNDING = 1e-14  # of a metric's size
 _FARTHEST = 1e6  # deviations; beyond it, sums of squares leave the range of float32
 _CHANGED = 20.0  # the deviations that any change of a constant metric stands for
 
@@ -25,13 +25,13 @@ class Units(NamedTuple):
         with np.errstate(over="ignore"):
             gaps = np.abs(values - centre).clip(max=np.finfo(float).max)
         largest = gaps.max(axis=0)
-        moves = largest > _ROUNDING * np.abs(centre)
+        moves = largest > ROUNDING * np.abs(centre)
         if robust:
             sample = np.sort(spread(gaps, 2**12), axis=0)
-            still = (sample <= _ROUNDING * np.abs(centre)).sum(axis=0)
+            still = (sample <= ROUNDING * np.abs(centre)).sum(axis=0)
             middle = sample[(still + len(sample) - 1) // 2, np.arange(len(centre))]
             return cls(centre, moves * np.where(still < len(sample), middle, largest))
-        gaps /= np.where(moves, largest, 1)  # so that values near 1e300 can be squared
+        gaps /= np.where(largest > 0, largest, 1)  # so that values near 1e300 can be squared
         return cls(centre, moves * largest * np.sqrt(np.einsum("ij,ij->j", gaps, gaps) / len(gaps)))
 
     def widened(self, rows: int, true_zero: bool) -> "Units":
@@ -52,7 +52,7 @@ class Units(NamedTuple):
         constant = self.deviation == 0
         with np.errstate(over="ignore"):
             gaps = values - self.centre
-            changed = np.abs(gaps[:, constant]) > _ROUNDING * np.abs(self.centre[constant])
+            changed = np.abs(gaps[:, constant]) > ROUNDING * np.abs(self.centre[constant])
             gaps[:, constant] = _CHANGED * changed * np.sign(gaps[:, constant])
             gaps /= np.where(constant, 1, self.deviation)
         return gaps.clip(-_FARTHEST, _FARTHEST, out=gaps).astype(np.float32)

@@ -29,7 +29,7 @@ def _flattened(values: np.ndarray, expected: np.ndarray, profile: np.ndarray) ->
     order = np.argsort(expected)
     low, high = order[: len(order) // 2], order[len(order) // 2 :]
     rise, night, swing = np.median(expected[high]) - np.median(expected[low]), profile.min(), np.ptp(profile)
-    if rise < 0.05 * swing:
+    if rise <= 0.05 * swing:
         return None
     slope = (np.median(values[high]) - np.median(values[low])) / rise
     intercept = np.median(values - slope * expected)
