@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ...detectors.triage.frozen import died
-from ...detectors.triage.robust import moving_mean
+from ...detectors.triage.robust import ENOUGH_ROWS, moving_mean
 from .blocks import block_bounds, block_levels, block_means, noise_of
 from .cyclic import Parts, cycle_of, has_every_phase, period_of, split
 from .heavy_tails import fit_to_heavy_tail, has_heavy_tail
@@ -124,7 +124,16 @@ def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> 
 
 
 def drifts(values: np.ndarray, interval: float | None) -> bool:
-    """Whether a metric moves plainly one way from its first rows to its last, as growth and leaks both do."""
+    """Whether a metric moves plainly one way from its first rows to its last, or until a restart."""
+    levels = block_levels(values)
+    moves = np.abs(np.diff(levels))
+    restart = block_bounds(len(values))[moves.argmax()]
+    if moves.max() > np.ptp(levels) / 2 and restart > max(len(values) / 3, ENOUGH_ROWS):
+        return _climbs(values[:restart], interval) or _climbs(values, interval)
+    return _climbs(values, interval)
+
+
+def _climbs(values: np.ndarray, interval: float | None) -> bool:
     line = np.linspace(0, 1, len(values))
     slope = np.polyfit(block_means(line), block_levels(values), 1)[0]
     if period := period_of(values - slope * line, interval):
