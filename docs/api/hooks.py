@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 _LINK = re.compile(r"\]\(([^)#:\s]+)[^):]*\)")
 # A row of an API page's table: a name, linked to the file that defines it
 _ENTRY = re.compile(r"^\| \[`(\w+)`\]\(\.\./\.\./(shad_datasets/[\w/]+?)(?:/__init__)?\.py\)(.*)", re.MULTILINE)
-_FIRST = ("tutorials/benchmark", "tutorials/diagnose", "tutorials/shad", "api/README")
+_FIRST = ("index", "tutorials/benchmark", "tutorials/diagnose", "tutorials/shad", "api/README")
 _SECTIONS = {"Tutorials": "docs/tutorials", "Guides": "docs", "Findings": "docs/findings", "Python API": "docs/api"}
 
 
