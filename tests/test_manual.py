@@ -40,7 +40,7 @@ from shad_datasets.data.shad.download import RELEASE_URL
 from shad_datasets.data.simulate import simulate
 
 PAGES = {path.relative_to(ROOT).as_posix(): path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
-QUICK = ("README.md", "docs/metrics.md", "docs/dataset.md")  # the others run only in the full check
+QUICK = ("README.md", "docs/metrics.md")  # the others run only in the full check
 PUBLIC = ("asd", "skab", "smd-2", "nab", "cloud-monitoring", "jumpstarter-2", "petshop", "petshop-steady", "nezha")
 SERVICES = ("web", "cart", "db")
 NAMES = tuple(f"{service}.{metric}" for service in SERVICES for metric in ("latency", "cpu", "requests"))
