@@ -29,7 +29,6 @@ _SETTINGS = yaml.safe_load((ROOT / "mkdocs.yml").read_text(encoding="utf-8"))["p
 HIDDEN = re.compile("|".join(rule.removeprefix("!") for rule in _SETTINGS["handlers"]["python"]["options"]["filters"]))
 UNDOCUMENTED = {
     *("Network", "NeuralDetector", "PretrainedDetector", "per_window_scaled"),
-    *("recommend", "Advisor"),
 }
 NAMES = [name for name in MODULES if name not in UNDOCUMENTED]
 

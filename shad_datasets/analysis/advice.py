@@ -1,7 +1,8 @@
 """Rank methods for a new series by how they did on similar ones."""
 
 import copy
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,34 @@ import pandas as pd
 from ..data.characteristics import CUT_OFFS, MAX_ROWS, characteristics
 from ..data.series import Series
 from ..detectors.inputs import Scale, fill_missing
+from ..errors import check_known
 from ..results.recorded import recorded_folder
 from ..results.store import load_results
+
+Features: TypeAlias = "Mapping[str, float] | pd.Series"
+Rule: TypeAlias = Literal["best overall", "characteristics", "texture", "both"]
 
 NEIGHBOURS = 20
 _LEAST_ROWS = 16
 _TEXTURE = ("log_metrics", "autocorrelation", "log_kurtosis", "distinct_share")
-RULE = "best overall"
+RULE: Rule = "best overall"
 _KEY = ["dataset", "series"]
 
 
 class Advice(NamedTuple):
-    """`methods` is ranked, with each one's mean VUS-PR and cost on the series in `evidence`."""
+    """Which methods to try first, and what speaks for them.
+
+    Attributes:
+        methods: A row for each `detector`, best first: its mean `vus_pr` on the series in `evidence`, its `worst`, its
+            `wins`, and the CPU `seconds` and `peak_memory_mb` that one series cost.
+        evidence: A row for each recorded series that counts, with its `chance` level, the `best` method on it and that
+            one's `vus_pr`. Its `distance` from your series is blank where all series count.
+        features: What was measured of your series, by name.
+
+    Example:
+        >>> list(recommend(np.random.default_rng(0).normal(size=(200, 3))).evidence)
+        ['dataset', 'series', 'distance', 'chance', 'best', 'vus_pr']
+    """
 
     methods: pd.DataFrame
     evidence: pd.DataFrame
@@ -47,11 +64,16 @@ class Advisor:
         described: A row for each series, with its `dataset`, its id as `series`, and its `Advisor.features`.
 
     Example:
-        >>> Advisor.recorded().advise(series).methods.head(3)  # doctest: +SKIP
+        >>> series = Series("mine", np.random.default_rng(0).normal(size=(200, 3)))
+        >>> advisor = Advisor.recorded().without("nab")
+        >>> len(advisor.advise(series, "texture").evidence)
+        20
+        >>> advisor.merits(Advisor.features(series)).is_monotonic_decreasing
+        True
     """
 
     # The features in which each rule measures similarity. Without any, all series count.
-    RULES: ClassVar[dict[str, tuple[str, ...]]] = {
+    RULES: ClassVar[dict[Rule, tuple[str, ...]]] = {
         "best overall": (),
         "characteristics": tuple(CUT_OFFS),
         "texture": _TEXTURE,
@@ -70,33 +92,69 @@ class Advisor:
 
     @classmethod
     def recorded(cls) -> "Advisor":
-        """From the results that ship with the package."""
+        """Read the results that ship with the package.
+
+        Returns:
+            The advisor that `recommend` uses.
+        """
         folder = recorded_folder() / "tab"
         return cls(load_results(folder), pd.read_csv(folder / "features.csv", dtype={"series": str}))
 
     @staticmethod
     def features(series: Series) -> dict[str, float]:
-        """All that any rule measures similarity in."""
+        """Describe a series without its labels.
+
+        Args:
+            series: Any series.
+
+        Returns:
+            All that any rule measures similarity in, by name.
+        """
         return characteristics(series)._asdict() | texture(series)
 
     def without(self, dataset: str) -> "Advisor":
-        """One that has never seen this data set."""
+        """Leave out a data set, to see how good the advice would be for it.
+
+        Args:
+            dataset: Its name in the results.
+
+        Returns:
+            An advisor that has never seen it.
+        """
         rest = copy.copy(self)
         rest.series = self.series.drop(dataset, level="dataset")
         return rest
 
-    def _nearest(self, own: Any, rule: str) -> pd.DataFrame:
+    def _nearest(self, own: Features, rule: Rule) -> pd.DataFrame:
         if not (names := list(self.RULES[rule])):
             return self.series.assign(distance=np.nan)
         gaps = (self.series[names] - [own[name] for name in names]) / self.series[names].std().replace(0, 1)
         return self.series.assign(distance=np.sqrt((gaps**2).mean(axis=1))).nsmallest(NEIGHBOURS, "distance")
 
-    def merits(self, own: Any, rule: str = RULE) -> pd.Series:
-        """Mean VUS-PR, best first, of the methods that ran on all the series nearest to these features."""
+    def merits(self, own: Features, rule: Rule = RULE) -> pd.Series:
+        """Rank the methods for a series of which only the features are at hand.
+
+        Args:
+            own: What `features` gives.
+            rule: As for `advise`.
+
+        Returns:
+            The mean VUS-PR, best first, of the methods that ran on all the series that count.
+        """
         return self.vus_pr.loc[self._nearest(own, rule).index].dropna(axis=1).mean().sort_values(ascending=False)
 
-    def advise(self, series: Series, rule: str = RULE) -> Advice:
-        """The methods for this series, and the recorded series that speak for them."""
+    def advise(self, series: Series, rule: Rule = RULE) -> Advice:
+        """Rank the methods for a series.
+
+        Args:
+            series: At least 16 rows. It needs no labels.
+            rule: `best overall` counts all recorded series. `characteristics`, `texture` and `both` count the 20 that
+                are nearest in those features.
+
+        Returns:
+            The methods, and the recorded series that speak for them.
+        """
+        check_known(rule, self.RULES, "rule")
         if len(series) < _LEAST_ROWS:
             raise ValueError(f"{len(series)} rows are too few to compare; give at least {_LEAST_ROWS}")
         own = texture(series) if set(self.RULES[rule]) <= set(_TEXTURE) else self.features(series)

@@ -1,13 +1,18 @@
 """Advice from the recorded results that ship with the package."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import Unpack
+
+from ..data.aliases import Data, OneSeries, SeriesOptions
 from ..data.loading import load_one
 from .advice import Advice, Advisor
 
 
-def recommend(data: Any, **reading: Any) -> Advice:
+def recommend(data: Data | OneSeries, **reading: Unpack[SeriesOptions]) -> Advice:
     """The methods that did best on the recorded real series. It needs no labels.
+
+    The ranking is the same for any data, because advice from the most similar series was worse.
 
     Args:
         data: A file, a DataFrame, an array or a Series.
@@ -17,6 +22,7 @@ def recommend(data: Any, **reading: Any) -> Advice:
         `methods`, ranked, with each one's mean VUS-PR and cost on the series in `evidence`.
 
     Example:
-        >>> recommend("metrics.csv").methods.head(3)  # doctest: +SKIP
+        >>> list(recommend(np.random.default_rng(0).normal(size=(200, 3))).methods)
+        ['detector', 'vus_pr', 'worst', 'wins', 'seconds', 'peak_memory_mb']
     """
     return Advisor.recorded().advise(load_one(data, **reading))
