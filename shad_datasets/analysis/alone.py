@@ -78,8 +78,10 @@ def _moving(readings: np.ndarray, sensitivity: float) -> np.ndarray:
     lasting = np.vstack([levels[:1], median_filter(levels, (5, 1))])
     steps = np.abs(_steps(readings))
     # A fault may be far noisier than the rows before or after it.
-    ends = np.minimum(median(steps[: len(steps) // 24 + 12]), median(steps[-len(steps) // 4 :]))
-    moves = np.ptp(lasting, axis=0) / PLAIN_SHIFT * sensitivity > np.minimum(median(steps) / 2, ends)
+    quarter = len(steps) // 4
+    ends = np.min([median(own) for own in (steps[: quarter // 6 + 12], steps[:quarter], steps[-quarter:])], axis=0)
+    noise = np.where(ends < 0.55 * median(steps), ends / 2, median(steps))
+    moves = 2 * np.ptp(lasting, axis=0) / PLAIN_SHIFT * sensitivity > noise
     return np.flatnonzero(moves | ((np.mean(steps == 0, axis=0) > 0.5) & (steps[0] > 0)))
 
 
