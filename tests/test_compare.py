@@ -41,6 +41,26 @@ def test_each_data_set_weighs_alike_and_a_gap_has_no_rank(rows):
     assert compare(rows, metric="delay").table["detector"][0] == "strong"
 
 
+@pytest.mark.parametrize("sets", [SETS, SETS[1:]])
+def test_the_mean_has_a_dagger_where_the_lead_is_not_significant(sets):
+    methods = [("first", 0.5, 0), ("second", 0.5, 1), ("poor", -1, 0)]
+    comparison = compare(*(graded(name, signal, data, seed) for name, signal, seed in methods for data in sets))
+    heading, *lines = comparison.document.lines
+    column = [cell.text for cell in heading].index("Mean")
+    assert [line[column].marks for line in lines] == ["", "†", "", ""]
+    assert f"is not significant over {lines[1][1].text} (" in comparison.notes[0]
+
+
+def test_series_without_a_figure_are_counted(rows):
+    (task,) = SETS[0].tasks
+    healthy = replace(task.test[0], id="healthy", labels=np.zeros_like(task.test[0].labels), dimension_labels=None)
+    data = replace(SETS[0], tasks=[replace(task, test=[*task.test, healthy])])
+    assert "small: vus_pr is defined on 3 of its 4 series" in compare(graded("strong", 5, data)).to_markdown().replace(
+        "\\", ""
+    )
+    assert "is defined on" not in repr(compare(rows))
+
+
 def test_a_method_in_both_counts_once_and_only_own_data_sets_count(rows):
     recorded = pd.concat([rows, graded("strong", 5, replace(toy_source(2), name="other"))]).assign(recorded=True)
     own = run(["random", Distance()], replace(SETS[1], name="my-folder"), out=None, workers=0, seeds=2)

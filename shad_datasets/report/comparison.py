@@ -15,6 +15,7 @@ from ..results.boards import Board, boards, check_ranking_metric
 from ..results.overall import overall
 from ..results.ranking import standings_columns
 from ..results.recorded import merge_results
+from ..results.standings import Standings
 from ..results.statistics import TEST
 from ..results.store import load_results
 from ..running.specs import as_label
@@ -51,6 +52,14 @@ def _figure(value: float, decimals: int = 3) -> str:
     return f"{value:.{decimals}f}" if np.isfinite(value) else _GAP
 
 
+def _level_with_best(standings: Standings) -> np.ndarray:
+    """Which methods are behind the best, but not significantly. With one series nothing is tested."""
+    best = standings.best_of(standings.ranked)
+    if best is None or standings.estimate.spread.series <= 1:
+        return np.zeros(len(standings.ranks), bool)
+    return (standings.ranks > 1) & ~standings.beats[best]
+
+
 class Comparison:
     """What `compare` returns. It shows itself in a notebook, and prints as text.
 
@@ -84,9 +93,12 @@ class Comparison:
         trivial = self._methods["trivial"].any().to_numpy()
         self.table = self._make_table(trivial)
         self.notes = [*verdicts(self._overall.standings, self._names, trivial), *notes]
-        self.notes += [
-            f"{name}: {note}" for name, board in zip(self._datasets, chosen) for note in board_notes(board.rows)
-        ]
+        for name, board in zip(self._datasets, chosen):
+            self.notes += [f"{name}: {note}" for note in board_notes(board.rows)]
+            if not (graded := board.graded(metric)).all():
+                self.notes.append(
+                    f"{name}: {metric} is defined on {graded.sum()} of its {len(graded)} series, and only those count."
+                )
 
     def _means(self, board: Board, metric: str) -> pd.Series:
         """A method that lacks any series has no figure, as a mean of the rest is not comparable."""
@@ -128,15 +140,14 @@ class Comparison:
 
     def _column(self, board: Board) -> dict[str, Cell]:
         standings = board.standings(self.metric, look_ahead=self._look_ahead)
-        best, means, spread = standings.best_of(standings.ranked), self._means(board, self.metric), self._spread(board)
-        testable, cells = board.graded(self.metric).sum() > 1, {}
+        level, means, spread = _level_with_best(standings), self._means(board, self.metric), self._spread(board)
+        cells = {}
         for place, name in enumerate(board.names):
             if np.isfinite(means[name]):
                 leads = standings.ranks[place] == 1
-                level = testable and standings.ranked[place] and not leads and not standings.beats[best, place]
                 text = _figure(means[name]) + (f" ± {spread[name]:.3f}" if np.isfinite(spread[name]) else "")
                 tuned = "tuned on this data" in board.methods["marks"][name]
-                cells[name] = Cell(text, leads, ("t" if tuned else "") + ("†" if level else ""))
+                cells[name] = Cell(text, leads, ("t" if tuned else "") + ("†" if level[place] else ""))
         return cells
 
     @cached_property
@@ -154,12 +165,15 @@ class Comparison:
             "Win rate",
         ]
         lines = [[Cell(text) for text in heading]]
+        level = self._names[_level_with_best(self._overall.standings)]
         for row in self.table.to_dict("records"):
             ranked = pd.notna(row["rank"])
             letters = "".join(letter for mark, letter in _LETTERS.items() if mark in row["marks"] and letter != "t")
             line = [Cell(str(row["rank"]) if ranked else "-"), Cell(row["detector"], marks=letters)]
             line += [column.get(row["detector"], Cell(_GAP)) for column in columns]
-            line.append(Cell(_figure(row["mean"]), ranked and row["rank"] == 1))
+            line.append(
+                Cell(_figure(row["mean"]), ranked and row["rank"] == 1, "†" if row["detector"] in level else "")
+            )
             line.append(Cell(f"{row['low']:.3f}-{row['high']:.3f}" if np.isfinite(row["low"]) else _GAP))
             if smoothed:
                 line.append(Cell(_figure(row["smoothed_mean"])))
