@@ -74,6 +74,23 @@ def test_combine():
     }
 
 
+def test_options_given_to_load_hold_until_compute_overrides_them():
+    narrow, given = evaluate.load("vus_pr", window=3), {"predictions": SCORES, "references": LABELS}
+    assert narrow.compute(**given) == {"vus_pr": vus_pr(LABELS, SCORES, 3)} != {"vus_pr": vus_pr(LABELS, SCORES)}
+    assert narrow.compute(**given, window=7) == {"vus_pr": vus_pr(LABELS, SCORES, 7)}
+    both = evaluate.combine([narrow, evaluate.load("vus_roc", window=9)])
+    both.add_batch(**given)
+    assert both.compute() == {"vus_pr": vus_pr(LABELS, SCORES, 3), "vus_roc": vus_roc(LABELS, SCORES, 9)}
+    with pytest.raises(TypeError, match="unknown option 'windw'"):
+        evaluate.load("vus_pr", windw=3)
+
+
+def test_separate_rankings_are_series_of_one_row():
+    batch = {"predictions": [[[0.9, 0.1]], [[0.8, 0.2]]], "references": [[[1, 0]], [[0, 1]]], "per_series": True}
+    assert evaluate.load("ndcg").compute(**batch) == {"ndcg": [1, 0]}
+    assert evaluate.load("root_cause").compute(**batch)["top1"] == [1, 0]
+
+
 def test_the_whole_set():
     result = evaluate.load("all_metrics").compute(predictions=SCORES, references=LABELS, threshold=0.5)
     assert result == all_metrics(LABELS, SCORES, SCORES > 0.5)

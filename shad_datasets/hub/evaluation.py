@@ -37,10 +37,22 @@ def _depth(values: Any) -> int:
     return 1 + _depth(next(iter(values), 0))
 
 
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    if unknown := sorted(set(options) - _OPTIONS - {"per_series", "join"}):
+        raise TypeError(f"unknown option {unknown[0]!r}; there are: per_series, join, {', '.join(sorted(_OPTIONS))}")
+    return options
+
+
 class SeriesMetric(evaluate.Metric, ABC):
     """A module whose example is one whole series. A subclass supplies `measure`."""
 
     dimensions: ClassVar[int] = 1  # of one series
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        # `evaluate.load` passes on any keyword, and its base class would drop ours without a word.
+        inherited = inspect.signature(evaluate.Metric.__init__).parameters
+        self._load_options = _checked({name: value for name, value in keywords.items() if name not in inherited})
+        super().__init__(*arguments, **keywords)
 
     @abstractmethod
     def measure(self, labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
@@ -100,10 +112,7 @@ class SeriesMetric(evaluate.Metric, ABC):
 
     def compute(self, *, predictions: Any = None, references: Any = None, **options: Any) -> dict[str, Any] | None:
         """The mean over series. `per_series=True` gives lists; `join=True` takes the batches as parts of one series."""
-        if unknown := sorted(set(options) - _OPTIONS - {"per_series", "join"}):
-            raise TypeError(
-                f"unknown option {unknown[0]!r}; there are: per_series, join, {', '.join(sorted(_OPTIONS))}"
-            )
+        options = self._load_options | _checked(options)
         if self.writer is None and self.num_process == 1 and predictions is not None and references is not None:
             # With nothing to gather, the way through `evaluate`'s cache file would only take 6 ms.
             batch = self._batch(predictions, references)
