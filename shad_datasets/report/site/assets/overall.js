@@ -67,7 +67,7 @@ function overallTable(board, metric, { caption, lines, notes, methods, csv }) {
   });
   const help = note(
     html("b", null, `${metricName(metric.key)}: `),
-    `${metric.description}. Each data set weighs alike. Under each rank is the range that the data allow. † is not significantly behind the best on that data set, and ± is the spread over seeds.`,
+    `${metric.description}. Each data set weighs alike. Under each rank is the range that the data allow. † is not significantly behind the best in its column, and ± is the spread over seeds.`,
   );
   return html(
     "section",
