@@ -179,6 +179,9 @@ def test_threshold_rules():
     scores, train = [1, 2, 3, 4, 100], np.arange(101)
     assert find_threshold(scores, train_scores=train) == ("train_p99", 99)
     assert find_threshold(scores) == ("test_3mad", pytest.approx(3 + 3 * 1.4826))
+    for ones in range(1, 10):
+        alarms = np.arange(10) < ones
+        assert all_metrics(alarms, alarms)["f1"] == 1
     assert find_threshold(scores, 7) == ("fixed", 7)
     with pytest.raises(ValueError, match="needs training scores"):
         find_threshold(scores, "train_p99")

@@ -48,6 +48,12 @@ THRESHOLD_RULES = ("auto", *(f"{part}_{name}" for part in ("train", "test") for 
 """The names that `find_threshold` takes as its rule, and `run` as its `threshold`."""
 
 
+def _are_alarms(scores: ArrayLike | None) -> bool:
+    """A rule would put the threshold above all of them if half or more were 1."""
+    values = as_vector(scores, "scores")
+    return 0 < np.count_nonzero(values) == np.count_nonzero(values == 1) < len(values)
+
+
 def check_rule(rule: str | float) -> None:
     if not (rule in THRESHOLD_RULES or (isinstance(rule, Real) and np.isfinite(float(rule)))):
         raise ValueError(f"unknown threshold rule {rule!r}: give a number or one of {', '.join(THRESHOLD_RULES)}")
@@ -62,7 +68,7 @@ def find_threshold(
         scores: Those of the test rows. Only a `test_` rule reads them.
         rule: A number, or one of `THRESHOLD_RULES`: `train_` or `test_`, and then `p99` for the 99th percentile, `3mad`
             for the median plus 3 robust deviations, or `3sigma` for the mean plus 3 standard deviations. `auto` is
-            `train_p99` given training scores, and else `test_3mad`.
+            `train_p99` given training scores, and else `test_3mad`, or 0.5 for scores that are 0 and 1.
         train_scores: Those of the training rows.
 
     Returns:
@@ -75,6 +81,8 @@ def find_threshold(
     check_rule(rule)
     if not isinstance(rule, str):
         return Threshold("fixed", float(rule))
+    if rule == "auto" and train_scores is None and _are_alarms(scores):
+        return Threshold("fixed", 0.5)
     if rule == "auto":
         rule = "test_3mad" if train_scores is None else "train_p99"
     part, name = rule.split("_")
