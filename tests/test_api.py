@@ -27,10 +27,6 @@ MODULES = {
 RETURNED = re.findall(r"^\| \[`(\w+)`.* returns \|$", PAGES, re.MULTILINE)
 _SETTINGS = yaml.safe_load((ROOT / "mkdocs.yml").read_text(encoding="utf-8"))["plugins"][-1]["mkdocstrings"]
 HIDDEN = re.compile("|".join(rule.removeprefix("!") for rule in _SETTINGS["handlers"]["python"]["options"]["filters"]))
-UNDOCUMENTED = {
-    *("Network", "NeuralDetector", "PretrainedDetector", "per_window_scaled"),
-}
-NAMES = [name for name in MODULES if name not in UNDOCUMENTED]
 
 
 def load(name):
@@ -95,7 +91,7 @@ def test_every_public_name_is_on_an_api_page():
             assert set(names.split(", ")) - set(MODULES) == set(), page
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MODULES)
 def test_a_public_name_is_documented_and_typed(name):
     if is_function_or_class(thing := load(name)):
         assert thing.__module__ == MODULES[name]
@@ -125,7 +121,7 @@ def test_each_kind_of_gap_is_found():
     ]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MODULES)
 def test_the_examples_run(name, request, monkeypatch, tmp_path):
     thing = load(name)
     docs = [one.__doc__ or "" for one in (thing, *members(thing).values())] if is_function_or_class(thing) else []

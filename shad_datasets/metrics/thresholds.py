@@ -51,7 +51,7 @@ THRESHOLD_RULES = ("auto", *(f"{part}_{name}" for part in ("train", "test") for 
 def _are_alarms(scores: ArrayLike | None) -> bool:
     """A rule would put the threshold above all of them if half or more were 1."""
     values = as_vector(scores, "scores")
-    return 0 < np.count_nonzero(values) == np.count_nonzero(values == 1) < len(values)
+    return bool(0 < np.count_nonzero(values) == np.count_nonzero(values == 1) < len(values))
 
 
 def check_rule(rule: str | float) -> None:

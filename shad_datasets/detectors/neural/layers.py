@@ -27,7 +27,21 @@ def window_scale(windows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def per_window_scaled(model: Callable[[Tensor], Tensor], windows: Tensor) -> Tensor:
-    """Apply `model` to windows with each metric z-scored within its window, and undo the scaling after."""
+    """Apply `model` to windows with each metric z-scored within its window, and undo the scaling after.
+
+    Args:
+        model: Takes windows, and returns rows of the same metrics.
+        windows: A batch, as `(window, time, metric)`.
+
+    Returns:
+        What the model returned, in the windows' own units.
+
+    Example:
+        >>> import torch
+        >>> from shad_datasets.detectors.neural.layers import per_window_scaled
+        >>> per_window_scaled(torch.zeros_like, torch.tensor([[[10.0], [30.0]]])).flatten()
+        tensor([20., 20.])
+    """
     mean, deviation = window_scale(windows)
     # Not `addcmul`, whose gradient takes an extra pass.
     return (model((windows - mean).div_(deviation)) * deviation).add_(mean)

@@ -20,7 +20,24 @@ _Result = TypeVar("_Result")
 
 
 class Network(nn.Module):
-    """Works on windows of shape `(window, time, metric)`. By default it reconstructs them, under squared error."""
+    """Works on windows of shape `(window, time, metric)`. By default it reconstructs them, under squared error.
+
+    A subclass needs only `forward`. The trainer calls the methods below, and any of them may be overridden.
+
+    Example:
+        >>> import torch
+        >>> from shad_datasets.detectors.neural.trainer import Network
+        >>> class Silent(Network):
+        ...     def forward(self, windows):
+        ...         return torch.zeros_like(windows)
+        >>> network, windows = Silent(), torch.full((8, 20, 3), 2.0)
+        >>> network.errors(windows).shape, network.loss(windows)
+        (torch.Size([8, 20, 3]), tensor(4.))
+        >>> list(network.objectives(windows, epoch=1))
+        [(tensor(4.), None)]
+        >>> network.rate_factor(), network.parameter_groups(0.001), network.calibrate([windows])
+        (1.0, [{'params': []}], None)
+    """
 
     scoring_batch: int | None = None  # for a network whose work on one window is large
     # Whether there is one objective, and it is a mean over windows that do not meet. A batch's gradient is then
@@ -31,32 +48,68 @@ class Network(nn.Module):
     progress = 0.0  # how much of the planned training is done, from 0 to 1
 
     def errors(self, windows: Tensor) -> Tensor:
-        """What each cell adds to its row's score: for all of a window's rows, or for only its last ones."""
+        """What each cell adds to its row's score.
+
+        Args:
+            windows: A batch, as `(window, time, metric)`.
+
+        Returns:
+            `(window, time, metric)`, for all of a window's rows or for only its last ones.
+        """
         return (self(windows) - windows) ** 2
 
     def loss(self, windows: Tensor) -> Tensor:
-        """What validation measures and, unless `objectives` is overridden, what training lowers."""
+        """What validation measures and, unless `objectives` is overridden, what training lowers.
+
+        Args:
+            windows: A batch, as `(window, time, metric)`.
+
+        Returns:
+            One number; by default the mean of `errors`.
+        """
         if type(self).errors is Network.errors:
             return nn.functional.mse_loss(self(windows), windows)  # the same, in fewer passes over the cells
         return self.errors(windows).mean()
 
     def objectives(self, windows: Tensor, epoch: int) -> Iterable[tuple[Tensor, list[nn.Parameter] | None]]:
-        """Losses, each with the parameters that it trains (None for all). Epochs count from 1.
+        """What training lowers, for a network with several losses.
 
         Each has an optimiser of its own, which steps before the next loss is asked for. So yield them one by one.
+
+        Args:
+            windows: A batch, as `(window, time, metric)`.
+            epoch: Counted from 1.
+
+        Yields:
+            A loss, and the parameters that it trains, or None for all.
         """
         yield self.loss(windows), None
 
     def rate_factor(self) -> float:
-        """What multiplies the learning rate at this `progress`."""
+        """The learning rate's schedule.
+
+        Returns:
+            What multiplies the rate at this `progress`, which runs from 0 to 1.
+        """
         return 1.0
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """What the optimiser is given. Frozen parameters get no gradient, so it passes over them."""
+        """What the optimiser is given. Frozen parameters get no gradient, so it passes over them.
+
+        Args:
+            learning_rate: The detector's, from which a group may derive an `lr` of its own.
+
+        Returns:
+            torch's parameter groups; by default one with all the parameters.
+        """
         return [{"params": list(self.parameters())}]
 
     def calibrate(self, batches: Iterable[Tensor]) -> None:
-        """Learn from held-out windows, once training has ended."""
+        """Learn from held-out windows, once training has ended.
+
+        Args:
+            batches: The validation windows, each batch as `(window, time, metric)`.
+        """
 
 
 class _Optimiser:
@@ -93,11 +146,38 @@ def _learned_state(network: Network) -> dict[str, Tensor]:
 class NeuralDetector(Detector):
     """Trains on a fresh, evenly spread sample of windows each epoch, and keeps the weights that validate best.
 
-    `windows_per_epoch=None` takes them all, and `shot="few"` only ever the same 5%. After the second epoch, each one
-    multiplies the learning rate by `decay`. Each row is scored in four windows or, without `overlap`, in one;
-    `scoring_stride` sets the rows between them instead.
+    A subclass supplies `_network(values)`, which gives an untrained `Network` for these training rows.
 
-    Once fitted, `trained_windows_` counts the windows of all epochs, and `n_parameters_` the weights, frozen ones too.
+    Attributes:
+        window: The rows in a window.
+        epochs: The most to train for.
+        windows_per_epoch: How many each takes, or None for all.
+        batch_size: The windows in a training step.
+        learning_rate: Adam's, at the start.
+        decay: After the second epoch, each one multiplies the learning rate by this.
+        patience: Training stops after so many epochs without a better validation loss.
+        shot: `full`, or `few` to train only ever on the same 5% of the windows.
+        overlap: Each row is scored in four windows or, if False, in one.
+        scoring_stride: The rows between scored windows, in place of what `overlap` chooses.
+        device: One of torch's, or `auto` for a GPU if there is one.
+        trained_windows_: Once it is fitted, the windows of all epochs.
+        n_parameters_: The weights, frozen ones too.
+
+    Example:
+        >>> import torch
+        >>> from shad_datasets.detectors.neural.trainer import Network, NeuralDetector
+        >>> class Bottleneck(Network):
+        ...     def __init__(self, metrics):
+        ...         super().__init__()
+        ...         self.layers = torch.nn.Sequential(torch.nn.Linear(metrics, 1), torch.nn.Linear(1, metrics))
+        ...
+        ...     def forward(self, windows):
+        ...         return self.layers(windows)
+        >>> class Mine(NeuralDetector):
+        ...     def _network(self, values):
+        ...         return Bottleneck(values.shape[1])
+        >>> Mine(window=10, epochs=1).fit_score(np.random.default_rng(0).normal(size=(200, 3))).shape
+        (200,)
     """
 
     window: int = bounded(100)

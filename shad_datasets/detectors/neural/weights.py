@@ -14,7 +14,31 @@ from .trainer import NeuralDetector
 
 
 class PretrainedDetector(NeuralDetector):
-    """A network around the weights of `checkpoint`, which is a model's name on the Hub or a folder."""
+    """A network around pre-trained weights, which its `_network` gets from `self._load(a_transformers_class)`.
+
+    Attributes:
+        checkpoint: A model's name on the Hub, or a folder with `config.json` and `model.safetensors`.
+        revision: The branch, tag or commit of a model on the Hub.
+
+    Example:
+        >>> from transformers import PatchTSTConfig, PatchTSTForPretraining
+        >>> from shad_datasets.detectors.neural.trainer import Network
+        >>> from shad_datasets.detectors.neural.weights import PretrainedDetector
+        >>> config = PatchTSTConfig(context_length=16, d_model=8, num_hidden_layers=1, random_mask_ratio=0.0)
+        >>> PatchTSTForPretraining(config).save_pretrained("weights")  # in place of trained ones
+        >>> class Rebuilder(Network):
+        ...     def __init__(self, model):
+        ...         super().__init__()
+        ...         self.model = model
+        ...
+        ...     def forward(self, windows):
+        ...         return self.model(past_values=windows).prediction_output.flatten(2).mT
+        >>> class Mine(PretrainedDetector):
+        ...     def _network(self, values):
+        ...         return Rebuilder(self._load(PatchTSTForPretraining))
+        >>> Mine(checkpoint="weights", window=16, epochs=0).fit_score(np.sin(np.arange(200))).shape
+        (200,)
+    """
 
     checkpoint: str = ""
     revision: str = "main"
