@@ -102,7 +102,7 @@ def test_blanks_that_healthy_rows_have_raise_no_incident(share):
     assert not diagnose(frame, healthy).incidents
     assert not diagnose(healthy).incidents
     frame.iloc[100:160, :4] = np.nan
-    assert len(diagnose(frame, healthy).incidents) == (share < 0.01)
+    assert len(diagnose(frame, healthy).incidents) == 1  # healthy rows have nothing so long
 
 
 def test_an_outage_counts_also_below_the_threshold(monkeypatch):

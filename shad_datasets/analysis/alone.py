@@ -4,27 +4,33 @@ Steps and leaks are found first, by the order of time. `triage` then learns from
 without them, and judges that, so that a long fault is never the usual level and hides no other.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
 from ..detectors.inputs import fill_missing
 from ..detectors.triage import weekends
-from ..detectors.triage.counters import as_rates, find_counters, find_rare_counters
+from ..detectors.triage.counters import as_rates, find_counters, find_rare_counters, find_sawteeth
 from ..detectors.triage.cycles import Clock, Period
 from ..detectors.triage.findings import Findings
 from ..detectors.triage.frozen import find_frozen
-from ..detectors.triage.model import CLUSTERS_DIFFER, Model, Recording
+from ..detectors.triage.model import CLUSTERS_DIFFER, Recording
 from ..detectors.triage.robust import median, moving_mean
 from ..detectors.triage.surprise import RULES, evidence
 from ..detectors.triage.traits import Traits
 from ..detectors.triage.units import ROUNDING
 from ..detectors.triage.views import LEVEL_ROWS
 from ..detectors.windows import spread
-from .course.blocks import block_levels, noise_of
+from ..metrics.events import find_events
+from .course.blocks import block_levels, misfit_of, noise_of
+from .course.calendar import Calendar
 from .course.cyclic import DAY, cycle_of, has_every_phase
-from .course.departures import PLAIN_SHIFT, drifts, find_departure
+from .course.departures import LONG, PLAIN_SHIFT, Departure, drifts, find_death, find_departure, find_in_calendar
+from .course.habits import DAYS_DIFFER, daily_peaks, day_of, ends_elsewhere, habit_of, is_one_peak, with_stand_ins
+from .learning import learn
 
 _MOST_DEPARTURES = 4  # of one metric
 _FARTHEST = 1e9  # times the first rows' noise; beyond it, rounding would drown that noise
@@ -38,21 +44,27 @@ class Course:
 
     Attributes:
         mended: The values with healthy ones in place of each step and leak. There a counter has its rates.
+        guessed: The cells of long runs of blanks, which have likely values there too.
+        peaks: For each metric with a daily peak, how high it is in each row, over the height of most days.
         steps: The rows in its first half at which a metric steps to another level for good.
         early: The columns that do so within the first few rows.
         drifting: Those that move one way from start to end.
+        elsewhere: Those that end far from where they were, by no step or leak that fits.
         at_midnight: Those that change where the only edge of a weekend is.
     """
 
     mended: np.ndarray
     counters: np.ndarray
     readings: np.ndarray
+    guessed: np.ndarray
     beyond: dict[int, np.ndarray] = field(default_factory=dict)  # by column, as in `Findings`
     usual: dict[int, np.ndarray] = field(default_factory=dict)  # the same, in the metric's own unit
     lulls: dict[int, np.ndarray] = field(default_factory=dict)  # and what quiet weekends take from it
+    peaks: dict[int, np.ndarray] = field(default_factory=dict)
     steps: list[int] = field(default_factory=list)
     early: list[int] = field(default_factory=list)
     drifting: list[int] = field(default_factory=list)
+    elsewhere: list[int] = field(default_factory=list)
     at_midnight: list[int] = field(default_factory=list)
 
 
@@ -69,7 +81,7 @@ def _counters(values: np.ndarray) -> np.ndarray:
     rises_at_first = (own[1:] > own[:-1])[:_FIRST_ROWS].mean(axis=0) > 0.3
     stalls = rises_at_first & ~(own[1:] < own[:-1]).any(axis=0)
     counters[counters.copy()] = find_counters([own]) | find_rare_counters([own]) | stalls
-    return counters
+    return counters & ~find_sawteeth([values], complete=True)
 
 
 def _moving(readings: np.ndarray, sensitivity: float) -> np.ndarray:
@@ -92,10 +104,16 @@ def _weekend_lull(own: np.ndarray, clock: Clock) -> tuple[np.ndarray, bool] | No
         return None
     day, expected = Period(DAY / clock.interval), np.full(len(own), np.median(own[~weekend]))
     noise, dips = noise_of(np.diff(own[~weekend])), None
-    if cyclic := day.rows > 2 and has_every_phase(~weekend, day) and noise_of(own[~weekend]) > 2 * noise:
-        # The users' weekend may begin or end half a day from the clock's.
-        midweek = ~(weekends.weekend_rows(len(own), clock, -12) | weekends.weekend_rows(len(own), clock, 12))
-        expected = cycle_of(own, day, midweek if has_every_phase(midweek, day) else ~weekend)
+    # Over a week or more, means tell quickly that weekends are no quieter.
+    if len(own) >= 7 * day.rows and own[weekend].mean() > own[~weekend].mean() - noise / 20:
+        return None
+    # The users' weekend may begin or end half a day from the clock's.
+    midweek = ~(weekends.weekend_rows(len(own), clock, -12) | weekends.weekend_rows(len(own), clock, 12))
+    weekdays = midweek if day.rows > 2 and has_every_phase(midweek, day) else ~weekend
+    # Office hours are under half of a day, so only a mean shows them.
+    swing = max(noise_of(own[~weekend]), misfit_of(own[midweek]) if weekdays is midweek else 0)
+    if cyclic := day.rows > 2 and has_every_phase(~weekend, day) and swing > 2 * noise:
+        expected = cycle_of(own, day, weekdays)
         dips = weekends.lull(own[:, None], expected[:, None], expected[:, None], clock)[:, 0]
     elif noise_of(own[weekend]) > 0:  # a flat line is an outage
         dips = weekends.flat_lull(own - expected, clock)
@@ -110,76 +128,164 @@ def _weekend_lull(own: np.ndarray, clock: Clock) -> tuple[np.ndarray, bool] | No
     return dips, bool(cyclic or np.count_nonzero(np.diff(dips)) > 1)
 
 
+def _lull_beside_fault(own: np.ndarray, clock: Clock) -> tuple[np.ndarray, bool] | None:
+    """The same where a step or a leak may hide what weekdays are like."""
+    if not weekends.has_weekend(len(own), clock):
+        return None
+    if lull := _weekend_lull(own, clock):
+        return lull
+    least = PLAIN_SHIFT * noise_of(np.diff(own)) / np.sqrt(2)
+    for values, pace in (_sample(own, clock), (own, clock)):
+        shape, size, _ = Calendar(len(values), day_of(pace) or Period(1), pace).fit(values)
+        if abs(size) <= least:
+            return None
+    return _weekend_lull(own - size * shape.heights(len(own)), clock)
+
+
+def _sample(own: np.ndarray, clock: Clock) -> tuple[np.ndarray, Clock]:
+    """Most metrics have no step or leak, and a sample of a long one's rows shows that."""
+    stride = max(1, len(own) // _SCREENED_ROWS)
+    return own[::stride], clock._replace(interval=clock.interval and clock.interval * stride)
+
+
+def _cyclic_fault(own: np.ndarray, clock: Clock) -> Departure | None:
+    """The step or leak that explains a cyclic metric, unless a weekend in another time zone would."""
+    sample, pace = _sample(own, clock)
+    if (found := find_in_calendar(sample, pace)) and len(sample) < len(own):
+        found = find_in_calendar(own, clock)
+    if not found or found.is_early or (found.shape.start == found.shape.top and _weekend_lull(own, clock)):
+        return None
+    return found
+
+
+def _departures(own: np.ndarray, clock: Clock, metrics: int) -> Iterator[Departure]:
+    """A metric's steps and leaks, the plainest first. Each is sought in what the last one left."""
+    sample, pace = _sample(own, clock)
+    if len(sample) < len(own) and not find_departure(sample, pace.interval, metrics):
+        return
+    for _ in range(_MOST_DEPARTURES):
+        if not (found := find_departure(own, clock.interval, metrics)):
+            return
+        yield found
+        own = found.mended
+
+
 def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: Traits, sensitivity: float) -> None:
     """Add one metric's steps and leaks to the course. Its values have no blanks."""
-    rows, metrics = course.readings.shape
-    centre = median(own[:_FIRST_ROWS, None])[0]
+    (rows, metrics), filled = course.readings.shape, own
+    guessed = course.guessed[:, column]
+    centre = median(own[~guessed][:_FIRST_ROWS, None])[0]
     gaps = own / 2 - centre / 2
     # A counter's rates carry the rounding of its total.
     magnitude = np.nanmax(np.abs(course.mended[:, column])) if course.counters[column] else abs(centre)
     gaps[np.abs(gaps) <= ROUNDING * magnitude] = 0
     if not gaps.any():
+        guessed[:] = False
+        if course.counters[column]:
+            course.usual[column], course.beyond[column] = np.full(rows, centre), np.zeros(rows)
+            course.mended[~np.isnan(course.mended[:, column]), column] = centre
         return
     scale = median(np.abs(gaps[gaps != 0][:_FIRST_ROWS, None]))[0]
     with np.errstate(over="ignore"):
         own = (gaps / scale).clip(-_FARTHEST, _FARTHEST)
     slack = CLUSTERS_DIFFER * abs(centre / 2 / scale) if traits.catalogued else 0.0
-    beyond, usual, changed, dips = np.zeros(rows), own, np.zeros(rows, dtype=bool), np.zeros(rows)
-    if lull := _weekend_lull(own, clock):
-        dips, sure = lull
-        own, changed, course.lulls[column] = own - dips, dips != 0, 2 * scale * dips
-        if not sure:
-            course.at_midnight.append(column)
-    # Most metrics have none, and a sample of a long one's rows shows that.
-    stride = max(1, rows // _SCREENED_ROWS)
-    sample, pace = own[::stride], clock.interval and clock.interval * stride
-    suspect = stride == 1 or find_departure(sample, pace, metrics) is not None
-    for _ in range(_MOST_DEPARTURES if suspect else 0):
-        if not (found := find_departure(own, clock.interval, metrics)):
-            break
+    if guessed.any():
+        own = with_stand_ins(own, ~guessed, habit_of(own, ~guessed, clock))
+    beyond, usual, changed = np.zeros(rows), own, guessed.copy()
+
+    def take(found: Departure) -> bool:
+        """Note a departure, and say whether it is a fault."""
         size, margin = abs(found.size), PLAIN_SHIFT * found.noise + slack
         margins = min(size / margin, _MOST_MARGINS) if margin else _MOST_MARGINS
-        if margins * sensitivity <= 1:
-            break
         start, top, stop = found.shape
+        if margins * sensitivity <= 1:
+            return False
+        if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None and is_one_peak(peaks, start, stop):
+            return False
         if found.is_restart or (found.is_early and start < top):
             course.drifting.append(column)
-            break
+            return False
         if found.is_early:
             course.early.append(column)
-            break
+            return False
         if start == top < rows / 2 and stop == rows:
             course.steps.append(start)
         changed[start:stop], beyond[start:stop] = True, np.maximum(beyond[start:stop], margins)
+        return True
+
+    if (death := find_death(own, clock)) and take(death):
+        own, usual = death.mended, death.usual
+    if (fault := _cyclic_fault(own, clock)) and take(fault):
+        own, usual = fault.mended, fault.usual
+    if lull := _lull_beside_fault(own, clock):
+        dips, sure = lull
+        own, usual, course.lulls[column] = own - dips, usual - dips, 2 * scale * dips
+        changed |= dips != 0
+        if not sure:
+            course.at_midnight.append(column)
+    for found in takewhile(take, _departures(own, clock, metrics)):
         own, usual = found.mended, np.where(beyond > 0, found.usual, usual)
+    if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None:
+        course.peaks[column] = peaks
     if changed.any():
         with np.errstate(over="ignore"):
             mended, course.usual[column] = (np.nan_to_num(2 * scale * one + centre) for one in (own, usual))
-        rates = fill_missing(course.readings[:, [column]])[:, 0]
-        course.mended[:, column] = np.where(
-            np.isnan(course.mended[:, column]), np.nan, np.where(changed, mended, rates)
-        )
+        blank = np.isnan(course.mended[:, column]) & ~guessed
+        course.mended[:, column] = np.where(blank, np.nan, np.where(changed, mended, filled))
         course.beyond[column] = beyond
-    elif not traits.catalogued and column not in course.early and drifts(sample, pace):
-        course.drifting.append(column)
+    if not (traits.catalogued or beyond.any() or column in course.early):
+        sample, pace = _sample(own, clock)
+        if drifts(sample, pace.interval):
+            course.drifting.append(column)
+        elif ends_elsewhere(own, clock, PLAIN_SHIFT / sensitivity):
+            course.elsewhere.append(column)
+
+
+def _even(readings: np.ndarray, counters: np.ndarray) -> np.ndarray:
+    """Which counters rise at one rate, but for the rounding of their total."""
+    even, rates = counters.copy(), readings[:, counters] / 2
+    even[counters] = np.ptp(rates, axis=0) <= ROUNDING * len(rates) * np.abs(rates[0])
+    return even
+
+
+def _long_blanks(values: np.ndarray) -> np.ndarray:
+    """The runs of blanks that are so long that, held at the last value, they would pass for the metric's calm."""
+    blank, long = np.isnan(values), np.zeros(values.shape, dtype=bool)
+    least, counts = max(LONG * len(values), _FIRST_ROWS), blank.sum(axis=0)
+    for column in np.flatnonzero((counts >= least) & (counts <= len(values) - _FIRST_ROWS)):
+        runs = find_events(blank[:, column])
+        for start, stop in zip(runs.starts[runs.lengths >= least], runs.stops[runs.lengths >= least]):
+            long[start:stop, column] = True
+    return long
 
 
 def follow_course(recording: Recording, traits: Traits, sensitivity: float) -> Course:
     """Find every metric's steps and leaks."""
-    counters = _counters(recording.values) & (not traits.catalogued)
-    course = Course(recording.values.copy(), counters, as_rates(recording.values, counters))
+    values = recording.values
+    counters = _counters(values) & (not traits.catalogued)
+    guessed = _long_blanks(values)
+    if traits.catalogued:  # its blanks have rules of their own
+        guessed &= False if recording.absent is None else recording.absent[:, None]
+    course = Course(values.copy(), counters, as_rates(values, counters), guessed)
     filled = fill_missing(recording.bridged(course.readings))
-    for column in _moving(filled, sensitivity):
+    for column in np.union1d(
+        _moving(filled, sensitivity), np.flatnonzero(guessed.any(axis=0) | _even(filled, counters))
+    ):
         # Blanks that are filled in are no level.
-        if not traits.restless[column] and np.isnan(recording.values[:, column]).mean() < 0.5:
+        if not traits.restless[column] and np.isnan(values[~guessed[:, column], column]).mean() < 0.5:
             _follow(course, int(column), filled[:, column], recording.clock, traits, sensitivity)
+        else:
+            guessed[:, column] = False
     return course
 
 
 def examine_course(recording: Recording, course: Course, traits: Traits) -> Findings:
     """What `triage` sees in the mended series, with the steps and leaks put back as plain faults."""
-    mended = recording._replace(values=course.mended)
-    model = Model([mended], traits, alone=True)
+    mended = recording._replace(values=course.mended, guessed=course.guessed)
+    routine = np.zeros(course.mended.shape, dtype=bool)
+    for column, heights in course.peaks.items():
+        routine[:, column] = (heights > 0) & (heights < DAYS_DIFFER)
+    model = learn([mended], traits, mended, routine)
     findings = model.examine(mended)
     if not course.beyond:
         return findings

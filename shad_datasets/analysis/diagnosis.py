@@ -20,13 +20,13 @@ from ..detectors.inputs import check_finite
 from ..detectors.registry import OwnDetector
 from ..detectors.triage.detector import SHORT_REFERENCE, check_hierarchy, traits_of
 from ..detectors.triage.findings import Findings
-from ..detectors.triage.model import Model
 from ..detectors.triage.robust import ENOUGH_ROWS
 from ..errors import check_known
 from . import shad_faults
 from .alone import Course, examine_course, follow_course
-from .doubts import daily_swell, listing, open_questions, other_reading, with_doubts
+from .doubts import daily_swell, is_daily_peak, listing, open_questions, other_reading, with_doubts
 from .incidents import Cause, Incident, absence, causes_of_alert, describe, vanishing
+from .learning import learn
 from .reference import load_reference, own_reference, reported_metrics, with_metrics_of
 from .signs import strengths
 from .spans import alarm_threshold, find_spans, spans_above
@@ -162,9 +162,9 @@ def examine(
     traits, course = traits_of(series, hierarchy), None
     if healthy:
         reference = [Timeline.of(one).recording(one.values) for one in healthy]
-        findings = Model(reference, traits, judged=recording).examine(recording)
+        findings = learn(reference, traits, recording).examine(recording)
     elif len(series) < ENOUGH_ROWS:
-        findings = Model([recording], traits, alone=True).examine(recording)
+        findings = learn([recording], traits, recording).examine(recording)
     else:
         course = follow_course(recording, traits, sensitivity)
         findings = examine_course(recording, course, traits)
@@ -207,6 +207,8 @@ def _judge(
     for rows in spans:
         if course and (columns := daily_swell(findings, rows, course, timeline)):
             swelling += columns
+            continue
+        if course and course.peaks and is_daily_peak(findings, rows, course, timeline):
             continue
         strength = strengths(findings, rows)
         unseen = course and any(own[timeline.positions[rows]].any() for own in course.beyond.values())

@@ -3,22 +3,27 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from ..detectors.triage.findings import Findings
 from .alone import Course
 from .course.cyclic import DAY
+from .course.habits import SMOOTH, is_one_peak
 from .incidents import Incident
 from .signs import LASTING_ROWS, strengths
 from .timeline import Timeline
 
 _LISTED = 5
 _LEAST_SWELL = 4 * 3600  # seconds
-_SMOOTH = 0.2  # of a swell's height, in one row
 
 
 def listing(columns: list[int], names: tuple[str, ...]) -> str:
     listed = sorted({names[column] for column in columns})
     return ", ".join(listed[:_LISTED]) + (" and more" if len(listed) > _LISTED else "")
+
+
+def _has_outage(findings: Findings, rows: slice) -> bool:
+    return bool(binary_opening(findings.blanks[rows], np.ones((LASTING_ROWS, 1))).any())
 
 
 def daily_swell(findings: Findings, rows: slice, course: Course, timeline: Timeline) -> list[int]:
@@ -29,18 +34,32 @@ def daily_swell(findings: Findings, rows: slice, course: Course, timeline: Timel
     columns = np.flatnonzero(strength > 0.1 * strength.max())
     own = findings.standard[max(rows.start - 2, 0) : rows.stop + 2, columns]
     heights = (own - findings.usual[rows.start, columns]).max(axis=0)
-    smooth = np.abs(np.diff(own, axis=0)).max(axis=0) < _SMOOTH * heights
-    plain = findings.blanks[rows].any() or findings.frozen[rows].any() or set(columns) & set(course.beyond)
+    smooth = np.abs(np.diff(own, axis=0)).max(axis=0) < SMOOTH * heights
+    plain = _has_outage(findings, rows) or findings.frozen[rows].any() or set(columns) & set(course.beyond)
     return columns.tolist() if smooth.all() and not plain else []
+
+
+def is_daily_peak(findings: Findings, rows: slice, course: Course, timeline: Timeline) -> bool:
+    """Whether an incident is just one whole peak, of metrics whose peaks are all much alike."""
+    strength, (first, last) = strengths(findings, rows), timeline.positions[[rows.start, rows.stop - 1]]
+    for column in np.flatnonzero(strength > 0.1 * strength.max()):
+        heights = course.peaks.get(int(column))
+        mended = course.beyond.get(int(column), np.zeros(1)).any()
+        if heights is None or mended or not is_one_peak(heights, first, last + 1):
+            return False
+    return not (_has_outage(findings, rows) or findings.frozen[rows].any())
 
 
 def open_questions(course: Course, swelling: list[int], incidents: list[Incident], names: tuple[str, ...]) -> list[str]:
     """What is as likely healthy as not, and so is no incident."""
     named = {sign.metric for one in incidents if one.first_row == 0 for sign in one.evidence}
     early = [column for column in course.early if names[column] not in named]
+    ongoing = {sign.metric for one in incidents if one.ongoing for sign in one.evidence}
+    elsewhere = [column for column in course.elsewhere if names[column] not in ongoing]
     questions = {
         "at another level in the first rows than in all the rest, and either may be the healthy one": early,
         "moving one way from the first row on, as growth, a slow cycle and a leak all do": course.drifting,
+        "ending far from where it was in the first half, which may be its own wandering or a fault": elsewhere,
         "lower on a weekend that the series does not hold whole, which may be its habit or a fault": course.at_midnight,
         "higher for some hours, as smoothly as in a daily cycle, which takes two days to show": swelling,
     }

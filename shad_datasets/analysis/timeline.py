@@ -9,6 +9,7 @@ from ..detectors.triage.cycles import Clock
 from ..detectors.triage.model import Recording
 
 _MOST_ABSENT = 0.5  # for each row that is there; with more, the grid would be mostly guesswork
+_LONGEST_GAP = 4  # the same for a single outage, which leaves the other rows as even as they were
 _LEAST_GAP_ROWS = 10
 
 
@@ -32,7 +33,8 @@ class Timeline(NamedTuple):
 
     @property
     def _even(self) -> bool:
-        return bool(self.missing.sum() <= _MOST_ABSENT * (len(self.missing) + 1))
+        rows, longest = len(self.missing) + 1, self.missing.max(initial=0)
+        return bool(self.missing.sum() - longest <= _MOST_ABSENT * rows and longest <= _LONGEST_GAP * rows)
 
     @property
     def positions(self) -> np.ndarray:

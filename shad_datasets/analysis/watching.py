@@ -13,10 +13,10 @@ from ..data.series import Series
 from ..detectors.triage.detector import traits_of
 from ..detectors.triage.live import LiveModel
 from ..detectors.triage.live_step import STILL_OUT
-from ..detectors.triage.model import Model
 from . import shad_faults
 from .diagnosis import FORMAT_VERSION, check_sensitivity, metric_names, told
 from .incidents import Incident, absence, describe
+from .learning import learn
 from .reference import with_metrics_of
 from .signs import LASTING_ROWS, strengths
 from .spans import NEAR_ROWS, live_threshold
@@ -95,7 +95,7 @@ class Watch:
         healthy = [with_metrics_of(self.reference, one) for one in healthy]
         timelines = [Timeline.of(one) for one in healthy]
         recordings = [timeline.recording(one.values) for timeline, one in zip(timelines, healthy)]
-        model = Model(recordings, traits_of(self.reference, hierarchy), without=["backcast"])
+        model = learn(recordings, traits_of(self.reference, hierarchy), None)
         self._live, self._paced, self._interval = LiveModel(model, recordings), timelines, model.healthy.clock.interval
         self._follower, self._sensitivity = self._live.follower(), sensitivity
         self._threshold, self._other = live_threshold(self._live.routine, len(model.weights), sensitivity), None
@@ -200,6 +200,9 @@ class Watch:
         events, seconds = self._absence(reading), reading.time if reading.dated else None
         if seconds is not None:
             self._follower.set_clock(seconds, elapsed)
+        if events:
+            # A counter's rise over a long gap is that of other hours.
+            self._follower.forget_totals()
         (found,), (_, (alarm,)) = self._follower.take(np.array(reading.values, ndmin=2), elapsed)
         self._follower.limit_drift()
         row = _Row(self._rows, seconds, found, self._other.score(reading.values) if self._other else float(alarm))

@@ -24,9 +24,10 @@ from .blocks import (
 from .shapes import Fit, rough_shape, shape_beside
 
 DAY = 86400  # seconds
-_LEAST_PERIOD, _FEW_CYCLES = 12, 6
+LEAST_PERIOD, _FEW_CYCLES = 12, 6
 _HARMONICS, _ROUNDS = (1, 2, 3), 3
 _LEAST_SWING = 0.25  # of the largest; rows that swing less say little of the cycle
+_EDGE = 8.0  # times the median gap between a cycle and its smoothed form
 _MOST_LEFT = 0.3  # of a cycle's swing
 _CYCLE_EXPLAINS = 0.6  # the most that a cycle may leave of the misfit
 
@@ -63,7 +64,9 @@ def cycle_of(values: np.ndarray, period: cycles.Period, known: np.ndarray | slic
     profile = cycle_profile(values[known, None], places[known], np.array([True]), size)
     reach = size // 64
     smooth = moving_mean(np.pad(profile, ((reach, reach), (0, 0)), "wrap"), 2 * reach + 1)[reach : reach + size]
-    return np.asarray(smooth[places, 0])
+    # An edge, such as the start of office hours, is no noise.
+    blurred = np.abs(profile - smooth) > _EDGE * np.median(np.abs(profile - smooth))
+    return np.asarray(np.where(blurred, profile, smooth)[places, 0])
 
 
 def _solve(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -110,7 +113,7 @@ def _fit_with_period(values: np.ndarray, period: cycles.Period) -> Parts | None:
 
 def _periods(values: np.ndarray, plain: Parts, interval: float | None) -> Iterator[cycles.Period]:
     """Those that are worth a try."""
-    if interval and _LEAST_PERIOD <= DAY / interval <= len(values) / 2:
+    if interval and LEAST_PERIOD <= DAY / interval <= len(values) / 2:
         yield cycles.Period(DAY / interval, by_clock=True)
     # Changes over a few blocks keep the cycle, and lose a leak.
     lag = 2 * block_bounds(len(values))[1]

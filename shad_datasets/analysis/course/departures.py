@@ -9,17 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
-from ...detectors.triage.frozen import died
+from ...detectors.triage.cycles import Clock
 from ...detectors.triage.robust import ENOUGH_ROWS, moving_mean
+from ...metrics.events import find_events
 from .blocks import block_bounds, block_levels, block_means, noise_of
+from .calendar import fit_to_calendar, period_beside_shape
 from .cyclic import Parts, cycle_of, has_every_phase, period_of, split
+from .habits import habit_of, with_stand_ins
 from .heavy_tails import fit_to_heavy_tail, has_heavy_tail
 from .shapes import Fit, Shape
 
 PLAIN_SHIFT = 4.5  # deviations of a metric's noise; a smaller one is harmless
+LONG = 1 / 14  # of the rows; what is briefer cannot pass for the usual level
 # Shares of the rows. A shorter first stretch is more likely the fault than all the rest is; a leak's could be neither.
 _LEAST_OPENING, _LEAST_LEAK_OPENING = 0.09, 0.05
 _LEAST_OPENING_ROWS, _LEAST_ROWS = 5, 9
+_LEAST_DEAD_ROWS, _MOST_REPEATS = 32, 0.2  # the share of its other rows in which a live metric repeats itself
 _LEAST_SUPPORT = 28.0  # a random walk seldom gives as much
 _CORNER = 1.2  # times the variance that a leak leaves, which a smooth curve must leave
 _STEP_ROWS, _LEAP = 4, 3.5  # a step is made within so many rows, and is so many deviations of other such moves
@@ -49,6 +54,11 @@ class Departure(NamedTuple):
         """Whether too few rows come before it, and none after, to say that they are the healthy ones."""
         (start, top, stop), rows = self.shape, len(self.mended)
         return stop == rows and start < rows * (_LEAST_OPENING if start == top else _LEAST_LEAK_OPENING)
+
+
+def _lasts(shape: Shape, rows: int) -> bool:
+    """Whether some rows come before it, and it is too long to be left to `triage`."""
+    return shape.start >= _LEAST_OPENING_ROWS and shape.stop - shape.start >= max(_LEAST_ROWS, LONG * rows)
 
 
 def _has_corner(parts: Parts) -> bool:
@@ -93,8 +103,7 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
     else:
         usual = cycle + np.median((values - cycle)[healthy])
     gaps, inside = (values - usual)[healthy], noise_of(rest[~healthy])
-    # Drawn at random, as repeats in order would pass for a cycle.
-    mended = np.where(healthy, values, usual + np.random.default_rng(0).choice(gaps, len(values)))
+    mended = with_stand_ins(values, healthy, usual)
     noise = min(noise_of(gaps), inside or noise_of(gaps) / 3)
     if start == top and not period and jitter[0] / 2 < jitter[1] < 2 * jitter[0]:
         # Only the level has moved, so the metric's own wandering, and any other fault in it, can be kept.
@@ -104,21 +113,45 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
     return Departure(fit.shape, fit.size, noise, mended, usual)
 
 
+def find_death(values: np.ndarray, clock: Clock) -> Departure | None:
+    """Where a metric that moved in nearly every row stands still for long, if it does. No shape is needed for that."""
+    runs = find_events(values[1:] == values[:-1])
+    if runs.lengths.max(initial=0) < max(LONG * len(values), _LEAST_DEAD_ROWS):
+        return None
+    start, stop = int(runs.starts[runs.lengths.argmax()]), int(runs.stops[runs.lengths.argmax()]) + 1
+    others = runs.lengths.sum() - runs.lengths.max()
+    if start < _LEAST_ROWS or others > _MOST_REPEATS * (len(values) - (stop - start)):
+        return None
+    # One that often rests for a while, as at night, may rest for longer.
+    if stop - start < len(values) / 2 and np.sort(runs.lengths)[:-1].max(initial=0) > (stop - start) / 8:
+        return None
+    live = np.ones(len(values), dtype=bool)
+    live[start:stop] = False
+    usual = habit_of(values, live, clock)
+    return Departure(Shape(start, start, stop), 1.0, 0.0, with_stand_ins(values, live, usual), usual)
+
+
+def find_in_calendar(values: np.ndarray, clock: Clock) -> Departure | None:
+    """The step or leak that is all that a metric does besides its cycle and its weekends, if there is one."""
+    if not ((period := period_beside_shape(values, clock)) and (found := fit_to_calendar(values, period, clock))):
+        return None
+    if not _lasts(found.shape, len(values)):
+        return None
+    size = float(np.average(values - found.mended) / np.average(found.shape.heights(len(values))))
+    return Departure(found.shape, size, abs(size) / found.deviations, found.mended, found.usual)
+
+
 def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> Departure | None:
     """The plainest step or leak in one of so many metrics, if it has one. Its values have no blanks."""
-    if (dead := np.flatnonzero(died(values[:, None], _LEAST_ROWS))).size:
-        fit = Fit(Shape(int(dead[0]), int(dead[0]), int(dead[-1]) + 1), 0.0, np.inf)
-        return _without(values, Parts(fit, values, np.zeros(len(values)), None))._replace(size=1.0, noise=0.0)
     parts = split(values, interval)
-    (start, top, stop), size, support = parts.fit
+    (start, top, _), _, support = parts.fit
     # Any of the metrics might have been the one to look so by chance.
     plain = support > _LEAST_SUPPORT + 2 * np.log(metrics) and (
         _has_corner(parts) if start < top else _is_abrupt(values, parts.fit)
     )
     if not parts.period and has_heavy_tail(values) and (heavy := fit_to_heavy_tail(values)):
         parts, plain = parts._replace(fit=heavy), True
-        (start, top, stop), size, _ = heavy
-    if not (plain and size) or start < _LEAST_OPENING_ROWS or stop - start < max(_LEAST_ROWS, len(values) / 14):
+    if not (plain and parts.fit.size and _lasts(parts.fit.shape, len(values))):
         return None
     return _without(values, parts) if _stays_away(parts.level, parts.fit) else None
 

@@ -105,6 +105,14 @@ def shape_beside(levels: np.ndarray, others: np.ndarray) -> Fit:
     return Fit(tables.shapes[shape], float(products[shape] / energies[shape]), 0.0)
 
 
+def shape_by_gram(products: np.ndarray, gram: np.ndarray) -> Fit:
+    """The same from the normal equations of a fit that gives each block a level of its own."""
+    tables = _tables(len(products))
+    products, energies = tables.heights @ products, np.sum(tables.heights @ gram * tables.heights, axis=1) + 1e-6
+    shape = np.argmax(products**2 / energies)
+    return Fit(tables.shapes[shape], float(products[shape] / energies[shape]), 0.0)
+
+
 def rough_shape(levels: np.ndarray, waves: np.ndarray) -> Shape:
     """The same where the mix of the `(block, term)` waves may change with the shape. Only a few shapes are tried."""
     count = len(levels)

@@ -8,6 +8,7 @@ from ...metrics.events import find_events
 
 _ORDINARY_SHARE = 0.02
 _MOST_ORDINARY_ROWS = 20
+_OUTAGE_WEIGHT = 0.2
 
 
 class BlankHabits(NamedTuple):
@@ -30,6 +31,14 @@ class BlankHabits(NamedTuple):
         weights = np.log(_ORDINARY_SHARE / (shares + 1e-4)) / np.log(_ORDINARY_SHARE / 1e-4)
         ordinary = np.where(longest > 0, np.minimum(2 * longest + 2, _MOST_ORDINARY_ROWS), 0)
         return cls(np.where(excused, 0, weights.clip(0, 1)).astype(np.float32), ordinary, ~blank.min(axis=0))
+
+    def minding_outages(self, excused: np.ndarray) -> "BlankHabits":
+        """The same, but a long run counts even in a metric that is often blank, if that is only ever briefly."""
+        brief = (self.weights == 0) & (self.ordinary_rows < _MOST_ORDINARY_ROWS) & ~excused
+        return self._replace(
+            weights=np.where(brief, np.float32(_OUTAGE_WEIGHT), self.weights),
+            ordinary_rows=np.where(brief, _MOST_ORDINARY_ROWS, self.ordinary_rows),
+        )
 
     def unexpected(self, blank: np.ndarray) -> np.ndarray:
         """Each blank's weight."""

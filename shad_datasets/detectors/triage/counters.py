@@ -7,6 +7,7 @@ from .robust import blocks
 
 _LEAST_RISES = 12
 _LEAST_RARE_RISES = 3
+_FIRST_TEETH, _SAME_FLOOR = 3, 0.25  # of a fall
 
 
 def find_counters(parts: list[np.ndarray]) -> np.ndarray:
@@ -32,6 +33,25 @@ def find_rare_counters(parts: list[np.ndarray]) -> np.ndarray:
         firsts = own[find_events(own > 0).starts]
         counters[column] = np.sum(firsts / 1.01 <= firsts.min()) >= max(_LEAST_RARE_RISES, len(firsts) / 2)
     return counters
+
+
+def find_sawteeth(parts: list[np.ndarray], complete: bool) -> np.ndarray:
+    """Which metrics rise and fall as counters do, but are gauges, such as memory that is freed again and again.
+
+    A counter always restarts from the same floor. Such a gauge does so at first, and a leak then moves its floor.
+    Where rows are still to come, and so are not `complete`, a floor far above 0 has to tell.
+    """
+    gauges = np.zeros(parts[0].shape[1], dtype=bool)
+    rises = sum(np.sum(part[1:1024] >= part[:-1][:1023], axis=0) for part in parts)
+    falls = sum(np.sum(part[1:1024] < part[:-1][:1023], axis=0) for part in parts)
+    for column in np.flatnonzero(rises > 9 * falls):
+        own = np.concatenate([np.append(part[:, column], np.nan) for part in parts]) / 4
+        rows = np.flatnonzero(own[1:] < own[:-1])
+        if len(rows) > _FIRST_TEETH:
+            floors, room = own[rows + 1], _SAME_FLOOR * np.median((own[rows] - own[rows + 1])[:_FIRST_TEETH])
+            moves = np.ptp(floors) > 2 * room if complete else floors.min() > room
+            gauges[column] = moves and np.ptp(floors[:_FIRST_TEETH]) < room
+    return gauges
 
 
 def as_rates(values: np.ndarray, counters: np.ndarray) -> np.ndarray:

@@ -145,6 +145,10 @@ class LiveFollower:
             known = ~(np.isnan(following) | model.counters)
             recent["standard"][known] = model.units.apply(following[None])[0, known, None]
 
+    def forget_totals(self) -> None:
+        """Let each counter start afresh, so that the next row has no rate."""
+        self.memory.recent["total"] = np.nan
+
     def limit_drift(self) -> None:
         """Let the healthy range move by no more than its margin, so that a slow leak shows in the end."""
         margin, learnt = self.live.knowledge.bands[-1]["lasting_margin"], self.memory.learnt

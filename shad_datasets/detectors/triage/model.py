@@ -32,15 +32,23 @@ _MOST_FIT_CELLS, _MOST_VIEW_CELLS = 2**23, 2**20
 
 
 class Recording(NamedTuple):
-    """A series' values on an even grid of time. Rows that were not recorded are blank, and flagged as `absent`."""
+    """A series' values on an even grid of time. Rows that were not recorded are blank, and flagged as `absent`.
+
+    Cells that were blank, and have been given likely values, are flagged as `guessed`.
+    """
 
     values: np.ndarray
     clock: Clock = Clock()
     absent: np.ndarray | None = None
+    guessed: np.ndarray | None = None
+
+    def unread(self) -> np.ndarray:
+        """The cells that had no value."""
+        return np.isnan(self.values) if self.guessed is None else np.isnan(self.values) | self.guessed
 
     def blank(self) -> np.ndarray:
         """The blank cells of the rows that were recorded."""
-        return np.isnan(self.values) if self.absent is None else np.isnan(self.values) & ~self.absent[:, None]
+        return self.unread() if self.absent is None else self.unread() & ~self.absent[:, None]
 
     def bridged(self, readings: np.ndarray) -> np.ndarray:
         """The readings with a straight line across the absent rows, so that their return is no jump."""
@@ -49,14 +57,15 @@ class Recording(NamedTuple):
         present, rows = np.flatnonzero(~self.absent), np.flatnonzero(self.absent)
         place = np.interp(rows, present, np.arange(len(present)))
         before, after, way = present[place.astype(int)], present[np.ceil(place).astype(int)], (place % 1)[:, None]
-        readings = readings.copy()
-        readings[rows] = readings[before] + (readings[after] * way - readings[before] * way)
+        readings, line = readings.copy(), readings[before] + (readings[after] * way - readings[before] * way)
+        readings[rows] = line if self.guessed is None else np.where(self.guessed[rows], readings[rows], line)
         return readings
 
     def last(self, rows: int) -> "Recording":
         skipped, (interval, start) = max(0, len(self.values) - rows), self.clock
         clock = Clock(interval, None if start is None or interval is None else start + skipped * interval)
-        return Recording(self.values[skipped:], clock, None if self.absent is None else self.absent[skipped:])
+        absent, guessed = (None if flags is None else flags[skipped:] for flags in (self.absent, self.guessed))
+        return Recording(self.values[skipped:], clock, absent, guessed)
 
 
 def _within(recordings: list[Recording], cells: int, least_rows: int) -> list[Recording]:
@@ -74,6 +83,8 @@ class Model:
         traits: What is known of the metrics.
         without: The parts to leave out.
         judged: The recording that will be judged, if it is known. It helps to tell which metrics are counters.
+        gauges: The metrics that are known to be no counters.
+        routine: With `alone`, the cells that are known to be healthy.
     """
 
     def __init__(
@@ -84,6 +95,8 @@ class Model:
         without: Collection[str] = (),
         alone: bool = False,
         judged: Recording | None = None,
+        gauges: np.ndarray | None = None,
+        routine: np.ndarray | None = None,
     ) -> None:
         self.traits, self.without, self.alone = traits, set(without), alone
         blank = np.concatenate([one.blank() for one in reference])
@@ -94,6 +107,8 @@ class Model:
         if "counters" not in without and not traits.catalogued:
             known = [one.values for one in reference]
             self.counters = find_counters(known) | find_rare_counters([*known, judged.values] if judged else known)
+        if gauges is not None:
+            self.counters &= ~gauges
         parts = [as_rates(one.values, self.counters) for one in reference]
         readings = parts
         self.short = max(map(len, parts)) < ENOUGH_ROWS
@@ -105,7 +120,8 @@ class Model:
         with_cycle = "cycle" not in without
         unrepaired = parts
         if alone and not self.short:
-            parts = [repaired(parts[0], reference[0].clock.interval, with_cycle)]
+            routine = None if routine is None else routine[-len(parts[0]) :]
+            parts = [repaired(parts[0], reference[0].clock.interval, with_cycle, routine)]
             # A fault must not set the scale by which its cause is sought.
             readings = [np.where(np.isnan(readings[0]), np.nan, parts[0])]
         self.norms = Norms.of(readings, traits.hierarchy) if traits.hierarchy else None
@@ -206,7 +222,7 @@ class Model:
         lull = self.healthy.lull(standard, places, recording.clock, self.alone)
         if lull is not None:
             standard -= lull
-        levels, unread = self._levels(standard), np.isnan(recording.values) | ~self.habits.reported
+        levels, unread = self._levels(standard), recording.unread() | ~self.habits.reported
         beyond = self.healthy.beyond(standard, levels, places)
         expected = self.healthy.expected(places)
         usual = self._usual(levels, expected, beyond > 1)

@@ -88,15 +88,19 @@ def _without_excursions(values: np.ndarray, units: Units, period: cycles.Period 
     return values
 
 
-def repaired(values: np.ndarray, interval: float | None, with_cycle: bool) -> np.ndarray:
+def repaired(
+    values: np.ndarray, interval: float | None, with_cycle: bool, routine: np.ndarray | None = None
+) -> np.ndarray:
     """The values, which have no blanks, with healthy ones in place of those that are plainly not.
 
     A value is judged against the same moment of the other cycles where there are three, and else against all rows.
+    The `routine` cells are known to be healthy.
     """
     values = _with_other_rows(values, died(values))
     units = Units.of(values, robust=True)
     standard = units.apply(values)
-    mended = _with_other_rows(values, _wild(np.abs(standard)) | _shifted(standard))
+    odd = _wild(np.abs(standard)) | _shifted(standard)
+    mended = _with_other_rows(values, odd if routine is None else odd & ~routine)
     calm = units.apply(mended)
     period = cycles.find_period(calm, interval) if with_cycle else None
     if not period or len(values) < 3 * period.rows:
