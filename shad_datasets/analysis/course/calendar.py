@@ -69,7 +69,8 @@ class Calendar:
         start, top, stop = self.best_of(shapes, values)[0].shape
         # The cycle has taken in the error of the rough start, so that is placed again by the whole fit.
         reach = _EDGE_ROWS if start == top else len(values) / len(self.gram)
-        starts = np.linspace(start - reach, start + reach, 9).astype(int).clip(0, (stop if start == top else top) - 1)
+        first, last = (1, stop - 1) if start == top else (0, top - 1)
+        starts = np.linspace(start - reach, start + reach, 9).astype(int).clip(first, max(first, last))
         return self.best_of((Shape(row, row if start == top else top, stop) for row in starts.tolist()), values)[0]
 
 
