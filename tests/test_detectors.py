@@ -130,6 +130,32 @@ def test_mmpad_is_the_kth_neighbour_at_a_quantile_of_the_metrics(share, place):
     np.testing.assert_allclose(ours, Windows(values, 8).mean_per_row(1 - alike.max(axis=1)), atol=1e-5)
 
 
+@pytest.mark.parametrize(("share", "flat"), [(0.0, 1), (0.7, 8)])
+def test_flat_metrics_do_not_decide_mmpads_scores(share, flat):
+    values = cloud(150, 3).cumsum(axis=0)
+    detector = get_detector("mmpad", window=8, n_neighbors=3, share=share)
+    expected = detector.fit_score(values)
+    assert not detector.notes_
+    np.testing.assert_allclose(detector.fit_score(np.c_[values, np.ones((150, flat))]), expected, atol=1e-6)
+    assert "flat metrics" in detector.notes_[0]
+
+
+def test_mmpad_says_when_it_runs_out_of_neighbours():
+    detector = get_detector("mmpad", window=20).fit(cloud(40, 2))
+    for _ in range(2):
+        assert detector.score(cloud(40, 2)).min() > 0
+    assert detector.notes_ == ["too few rows for 15 neighbours; some windows took their last"]
+    with pytest.raises(ValueError, match="no neighbour"):
+        detector.score(cloud(30, 2))
+
+
+def test_loops_compile_where_no_cache_can_be_written():
+    from shad_datasets.detectors.compiling import compiler
+
+    # numba has no place to cache a function without a file, just as with folders that cannot be written.
+    assert compiler()(eval("lambda x: x + 1"))(1) == 2
+
+
 def test_mmpad_takes_the_period_as_its_window_and_finds_a_fault_that_repeats():
     values = np.sin(2 * np.pi * np.arange(1600) / 80) + 0.05 * cloud(1600, 1)[:, 0]
     assert (usual_window(values), usual_window(np.zeros(500))) == (80, 125)

@@ -542,3 +542,16 @@ def test_a_gpus_peak_memory_is_reported(monkeypatch):
 def test_mistakes(name, params, message):
     with pytest.raises(ValueError, match=message):
         trained(name, **params)
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "message"),
+    [
+        ("stream_vae", {"window": 8, "latent": 3}, r"latent \(3\)"),
+        ("paano", {"window": 8, "width": 1}, "width must be"),
+        ("kan_ad", {"window": 39}, "needs 41 rows for a window of 39"),
+    ],
+)
+def test_a_size_that_cannot_work_is_refused_by_its_own_name(name, sizes, message):
+    with pytest.raises(ValueError, match=message):
+        make(name, **sizes).fit(np.arange(80.0).reshape(40, 2))

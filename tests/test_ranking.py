@@ -230,6 +230,8 @@ def test_any_of_pyods_detectors_runs_by_name():
     rows = run("pyod:KNN(n_neighbors=3),pyod:gmm(smooth=true)", TOY, workers=0)
     assert (rows["auc_roc"] > 0.9).tolist() == [True] * 8
     assert get_detector("pyod:LOF", n_neighbors=7).wrapped.n_neighbors == 7
+    with pytest.raises(ValueError, match=r"cannot make pyod:LOF.*'k'"):
+        get_detector("pyod:LOF", k=7)
     with pytest.raises(ValueError, match="did you mean 'iforest'"):
         run("pyod:IForrest", TOY)
 

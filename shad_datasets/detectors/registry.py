@@ -107,7 +107,11 @@ def get_detector(name: str | OwnDetector, **params: object) -> "Detector":
         detector, name = copy.copy(adapt(name)), type(name).__name__
     elif name.startswith("pyod:"):
         own = {key: params.pop(key) for key in list(params) if key not in ("smooth", "causal", "scaling", "seed")}
-        detector = adapt(find_pyod(name.removeprefix("pyod:"))(**own))
+        kind = find_pyod(name.removeprefix("pyod:"))
+        try:
+            detector = adapt(kind(**own))
+        except TypeError as error:  # a parameter that it lacks, or needs
+            raise ValueError(f"cannot make {name}: {error}; see pyod's documentation for its parameters") from error
     else:
         detector = find_method(name).load(name)()
     if params and (unknown := sorted(set(params) - set(detector.get_params()))):

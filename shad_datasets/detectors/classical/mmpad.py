@@ -64,10 +64,11 @@ class _Correlations:
         return ((self.windows[indices] - self.mean[indices, :, None]) * self.inverse_norm[indices, :, None]).mT
 
 
-def _kth_neighbours(alike: np.ndarray, own: np.ndarray, count: int, reach: int) -> tuple[np.ndarray, np.ndarray]:
+def _kth_neighbours(alike: np.ndarray, own: np.ndarray, count: int, reach: int) -> tuple[np.ndarray, ...]:
     """For each row of similarities, the `count`-th best and its place, or the last that there is. It spoils `alike`.
 
-    Each neighbour rules out those within `reach` of it, and so does the row's `own` place.
+    Each neighbour rules out those within `reach` of it, and so does the row's `own` place. The third result says
+    which rows have all `count`.
     """
     rows, zone = np.arange(len(alike)), np.arange(-reach, max(1, reach))
     best, places = np.ones(len(alike)), own
@@ -76,7 +77,7 @@ def _kth_neighbours(alike: np.ndarray, own: np.ndarray, count: int, reach: int) 
         candidates = alike.argmax(axis=1)
         found = alike[rows, candidates] > -np.inf
         best, places = np.where(found, alike[rows, candidates], best), np.where(found, candidates, places)
-    return best, places
+    return best, places, found
 
 
 class MMPAD(Detector):
@@ -96,22 +97,43 @@ class MMPAD(Detector):
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
         """There is nothing to learn."""
 
+    def _place(self, metrics: int) -> int:
+        return max(1, math.ceil(self.share * metrics)) - 1
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes_:
+            self.notes_.append(note)
+
+    def _ranked_metrics(self, moving: np.ndarray) -> np.ndarray | slice:
+        """All, unless so many are flat that `share` falls among them, and no window could be like any other."""
+        if moving.any() and self._place(len(moving)) < np.count_nonzero(~moving):
+            self._note("flat metrics were left out, since they would have decided every score")
+            return moving
+        return slice(None)
+
     def _examine(self, values: np.ndarray, seen: bool) -> Evidence:
         # A window of more than a third of the rows would leave some with no neighbour.
         width = self.window or max(2, min(usual_window(values[:, 0]), len(values) // 3))
         check_length(len(values), width)
         values = Scale.of(values).apply(values)
         windows, correlations = Windows(values, width), _Correlations(values, width)
-        count, place = len(windows.starts), max(1, math.ceil(self.share * values.shape[1])) - 1
+        count, ranked = len(windows.starts), self._ranked_metrics(correlations.inverse_norm.max(axis=0) > 0)
         rows, found = correlations.rows(), []
         for block in row_blocks(count, count):
             own = windows.starts[block]
             alike = np.empty((len(own), count), dtype=np.float32)
             for target, row in zip(alike, rows):
-                row.sort(axis=1)
-                target[:] = row[:, place]
+                ordered = row[:, ranked]
+                ordered.sort(axis=1)
+                target[:] = ordered[:, self._place(ordered.shape[1])]
             found.append(_kth_neighbours(alike, own, self.n_neighbors, width // 2))
-        best, neighbours = (np.concatenate(part) for part in zip(*found))
+        best, neighbours, enough = (np.concatenate(part) for part in zip(*found))
+        if (neighbours == windows.starts).any():
+            raise ValueError(
+                f"in {len(values)} rows, some windows of {width} have no neighbour; set a window of at most half that"
+            )
+        if not enough.all():
+            self._note(f"too few rows for {self.n_neighbors} neighbours; some windows took their last")
 
         def gaps(starts: np.ndarray) -> np.ndarray:
             return (correlations.standard(starts) - correlations.standard(neighbours[starts])) ** 2

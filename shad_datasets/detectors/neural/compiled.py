@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
-compiled: Any = njit(cache=True, error_model="numpy", fastmath={"contract"})
+from ..compiling import compiler
+
+compiled: Any = compiler(fastmath={"contract"})
 # For a loop that adds values up, which may then do so in any order.
-compiled_sum: Any = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+compiled_sum: Any = compiler(fastmath={"contract", "reassoc"})
 
 Array = np.ndarray
 # A plain number would make a whole expression double precision.

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from ..base import bounded
 from ..inputs import Scale, parts_of
-from ..windows import check_length
 from .layers import batch_for
 from .narrow_convolution import convolve_and_activate
 from .trainer import Network, NeuralDetector
@@ -76,7 +75,11 @@ class KANAD(NeuralDetector):
         return self.window + 1
 
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
-        check_length(max(lengths), self._span)
+        if max(lengths) < self._span:
+            raise ValueError(
+                f"kan_ad needs {self._span} rows for a window of {self.window} changes and the next, "
+                f"not {max(lengths)}; set a smaller window"
+            )
         self.changes_ = Scale.of(np.concatenate([np.diff(part, axis=0) for part in parts_of(values, lengths)]))
         super()._fit(values, lengths)
 

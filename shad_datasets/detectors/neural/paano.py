@@ -95,7 +95,7 @@ class PaAno(NeuralDetector):
     """
 
     window: int = bounded(96, 2)
-    width: int = bounded(64)
+    width: int = bounded(64, 2)  # single numbers all point the same way
     n_neighbors: int = bounded(3)
     memory_windows: int | None = bounded(2048, 2)
     scoring_stride: int | None = bounded(4)

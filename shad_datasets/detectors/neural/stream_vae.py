@@ -10,7 +10,7 @@ from torch.nn.functional import normalize, softplus
 
 from ..base import bounded
 from .attention import attend, split_heads
-from .layers import batch_for, check_heads, dense
+from .layers import batch_for, dense
 from .trainer import Network, NeuralDetector
 
 _EXPERTS = 4
@@ -52,7 +52,8 @@ class _Stream(nn.Module):
     def __init__(self, latent: int) -> None:
         super().__init__()
         self.heads = max(2, latent // 8)
-        check_heads(latent, self.heads)
+        if latent % self.heads:
+            raise ValueError(f"latent ({latent}) cannot be split among {self.heads} heads; use a multiple of 8")
         self.query, self.key, self.value = (nn.Linear(latent, latent, bias=False) for _ in range(3))
         self.output = nn.Linear(latent, latent)
 

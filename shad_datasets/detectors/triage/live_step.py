@@ -8,7 +8,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+
+from ..compiling import compiler
 
 VIEWS = ("forecast", "cycle", "level", "relations")
 RECENT_ROWS, CYCLES = 16, 5
@@ -111,7 +112,7 @@ class Memory(NamedTuple):
     misfits: np.ndarray  # for each shift, how badly the recent rows fit the cycle's shape
 
 
-_compiled: Any = njit(cache=True, error_model="numpy")
+_compiled: Any = compiler()
 
 
 @_compiled
