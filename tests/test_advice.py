@@ -9,22 +9,41 @@ from support import need_module, waves, with_fault
 
 from baselines.__main__ import main as study
 from baselines.advice import leave_one_out
+from baselines.record import PARTS
 from shad_datasets import Advisor, Series, generate_anomalies, load_results, prepare, rank, recommend
 from shad_datasets.analysis import advice
 from shad_datasets.cli import main
-from shad_datasets.detectors.registry import GROUPS
+from shad_datasets.detectors.registry import GROUPS, METHODS
 from shad_datasets.resources import resource
 
 
-def test_every_classical_method_is_recorded_whole():
-    table = rank(load_results(resource("baselines/recorded/tab/classical")))
+@pytest.mark.parametrize("name", [name for name in PARTS if name != "networks"])
+def test_each_part_is_recorded_whole(name):
+    part = PARTS[name]
+    table = rank(load_results(resource(f"baselines/recorded/{part.folder}")))
     assert table["complete"].all()
-    for dataset in ("asd", "smd-2", "skab", "nab", "jumpstarter-2", "cloud-monitoring"):
-        assert set(table["detector"][table["dataset"] == dataset]) >= {
-            *GROUPS["classical"],
-            *GROUPS["trivial"],
-            "triage",
-        }
+    assert not table["simulated"].any()
+    wanted = {method for word in part.batches[0].split(",") for method in GROUPS.get(word, [word])}
+    for dataset in part.data:
+        assert set(table["detector"][table["dataset"] == dataset]) == wanted
+
+
+def test_every_classical_method_that_can_is_recorded_online():
+    causal = {name for name in GROUPS["classical"] if METHODS[name].can_be_causal}
+    assert set(PARTS["online"].batches[0].split(",")) == {*causal, "trivial", "triage"}
+
+
+def test_a_recording_goes_on_where_it_stopped():
+    series = with_fault(waves(400, 0), slice(300, 312), 2)
+    series.to_frame().assign(label=series.labels).to_csv("one.csv")
+    options = ["record", "--part", "classical", "--data", "one.csv", "--workers", "0", "--out", "kept", "--detectors"]
+    assert study([*options, "hbos"]) == 0
+    first = load_results("kept/tab/classical")
+    assert study([*options, "hbos", "--detectors", "random"]) == 0
+    rows = load_results("kept/tab/classical")
+    assert rows["detector"].tolist() == ["hbos", "random", "random", "random"]
+    assert rows["written"][0] == first["written"][0]
+    assert len(pd.read_csv("kept/tab/features.csv")) == 1
 
 
 def test_triage_explains_better_than_every_other_recorded_method():
@@ -34,7 +53,9 @@ def test_triage_explains_better_than_every_other_recorded_method():
 
 
 def test_the_rule_in_use_is_the_one_that_wins():
-    assert leave_one_out(Advisor.recorded())[list(Advisor.RULES)].mean().idxmax() == advice.RULE
+    means = leave_one_out(Advisor.recorded())[list(Advisor.RULES)].mean()
+    assert means.idxmax() == advice.RULE
+    assert means[advice.RULE] - means["best overall"] < 0.02, "the command calls this hardly better"
 
 
 def test_advice_follows_the_nearest_series(monkeypatch):
@@ -82,6 +103,7 @@ def test_the_command_needs_no_labels(capsys):
     out = capsys.readouterr().out
     assert all(name in out for name in recommend(frame).methods["detector"][:3])
     assert "seconds" in out
+    assert "hardly better than always taking the best method overall, which is triage" in out
 
 
 def test_tabs_studies():

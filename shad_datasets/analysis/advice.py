@@ -20,7 +20,7 @@ Rule: TypeAlias = Literal["best overall", "characteristics", "texture", "both"]
 NEIGHBOURS = 20
 _LEAST_ROWS = 16
 _TEXTURE = ("log_metrics", "autocorrelation", "log_kurtosis", "distinct_share")
-RULE: Rule = "best overall"
+RULE: Rule = "characteristics"
 _KEY = ["dataset", "series"]
 
 

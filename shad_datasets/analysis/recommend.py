@@ -10,9 +10,9 @@ from .advice import Advice, Advisor
 
 
 def recommend(data: Data | OneSeries, **reading: Unpack[SeriesOptions]) -> Advice:
-    """The methods that did best on the recorded real series. It needs no labels.
+    """The methods that did best on the 20 recorded real series that are most like yours. It needs no labels.
 
-    The ranking is the same for any data, because advice from the most similar series was worse.
+    With whole data sets left out, this advice was hardly better than always taking the best method overall.
 
     Args:
         data: A file, a DataFrame, an array or a Series.

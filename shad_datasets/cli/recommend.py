@@ -8,7 +8,7 @@ from .reading import READING_OPTIONS, add_reading
 
 
 def register(commands: Any) -> None:
-    summary = "rank methods by their recorded results on real series"
+    summary = "rank methods by their results on the real series most like yours"
     parser = add_command(commands, "recommend", summary, "shad recommend my_metrics.csv", execute)
     parser.add_argument("file", metavar="FILE", help="a CSV or Parquet table; it needs no labels")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="how many methods to show (default: 10)")
@@ -16,9 +16,12 @@ def register(commands: Any) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from ..analysis.recommend import recommend
+    from ..analysis.advice import Advisor
+    from ..data.loading import load_one
     from ..metrics.checks import whole_number
     from ..report.inventory import describe_advice
 
     top = whole_number(options.top, "--top", 1)
-    print(describe_advice(recommend(options.file, **given(options, *READING_OPTIONS)), top))
+    series, advisor = load_one(options.file, **given(options, *READING_OPTIONS)), Advisor.recorded()
+    advice = advisor.advise(series)
+    print(describe_advice(advice, advisor.merits(advice.features, "best overall").idxmax(), top))

@@ -75,16 +75,18 @@ def describe_characteristics(source: Source) -> str:
     return f"{as_text(table.reset_index())}\n\nFlagged, of {len(table)} test series: {flagged}"
 
 
-def describe_advice(advice: Advice, top: int) -> str:
+def describe_advice(advice: Advice, best_overall: str, top: int) -> str:
     evidence = advice.evidence
+    shortlist = dict.fromkeys([*advice.methods["detector"].head(3), best_overall])
     return "\n\n".join(
         [
-            f"On all {len(evidence)} recorded series, where chance is {evidence['chance'].mean():.3f}. "
+            f"On the {len(evidence)} most similar recorded series, where chance is {evidence['chance'].mean():.3f}. "
             "The cost is for one series.\n" + as_text(advice.methods.head(top)),
-            "Picking the series most like yours gave worse advice, so this ranking is the same for every file. "
-            "triage was tuned on these series.",
-            "This is a shortlist from a few public data sets. With a few labels, compare on your own data: "
-            "shad run --data FILE --detectors " + shlex.quote(",".join(advice.methods["detector"].head(3))),
+            "The nearest of those series\n" + as_text(evidence.head(top)),
+            "With whole data sets left out, such advice was hardly better than always taking the best method overall, "
+            f"which is {best_overall}. triage is our own, and was tuned on most of the recorded series.",
+            "With a few labels, compare on your own data: shad run --data FILE --detectors "
+            + shlex.quote(",".join(shortlist)),
         ]
     )
 
