@@ -59,6 +59,23 @@ def test_a_fault_has_its_rows_and_the_healthy_level_however_much_it_covers(kind,
     assert abs(sign.usual - usual) < 0.2 * abs(sign.during - usual)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.88])
+@pytest.mark.parametrize("factor", [0.3, 3])
+def test_a_latency_that_triples_or_falls_to_a_third(factor, share):
+    (height, first, last), noise = heights("step", share), np.random.default_rng(1).normal(size=ROWS)
+    for offset in (0, -1e4):
+        found = diagnose(timed(np.exp(0.5 * noise) * factor**height + offset))
+        assert spans(found) == [pytest.approx((first, last), abs=10)]
+    noisier = diagnose(timed(np.exp(noise) * factor**height))
+    assert noisier.incidents or noisier.questions
+
+
+def test_a_latency_that_swings_slowly_has_no_step():
+    rng = np.random.default_rng(0)
+    swings = (0.4 * np.cos(2 * np.pi * (np.arange(DAY) / DAY + rng.random())) for _ in range(20))
+    assert sum(bool(diagnose(np.exp(swing + rng.normal(0, 0.5, DAY))).incidents) for swing in swings) <= 1
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_larger_or_longer_step_is_never_found_less(seed):
     def found(size, share):

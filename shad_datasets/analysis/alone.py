@@ -30,6 +30,7 @@ from .course.calendar import Calendar
 from .course.cyclic import DAY, cycle_of, has_every_phase
 from .course.departures import LONG, PLAIN_SHIFT, Departure, drifts, find_death, find_departure, find_in_calendar
 from .course.habits import DAYS_DIFFER, daily_peaks, day_of, ends_elsewhere, habit_of, is_one_peak, with_stand_ins
+from .course.heavy_tails import noise_follows_level
 from .learning import learn
 
 _MOST_DEPARTURES = 4  # of one metric
@@ -50,6 +51,7 @@ class Course:
         early: The columns that do so within the first few rows.
         drifting: Those that move one way from start to end.
         elsewhere: Those that end far from where they were, by no step or leak that fits.
+        scaled: Those that double or halve, with too much noise to say whether by a step.
         at_midnight: Those that change where the only edge of a weekend is.
     """
 
@@ -65,6 +67,7 @@ class Course:
     early: list[int] = field(default_factory=list)
     drifting: list[int] = field(default_factory=list)
     elsewhere: list[int] = field(default_factory=list)
+    scaled: list[int] = field(default_factory=list)
     at_midnight: list[int] = field(default_factory=list)
 
 
@@ -94,6 +97,7 @@ def _moving(readings: np.ndarray, sensitivity: float) -> np.ndarray:
     ends = np.min([median(own) for own in (steps[: quarter // 6 + 12], steps[:quarter], steps[-quarter:])], axis=0)
     noise = np.where(ends < 0.55 * median(steps), ends / 2, median(steps))
     moves = 2 * np.ptp(lasting, axis=0) / PLAIN_SHIFT * sensitivity > noise
+    moves |= noise_follows_level(readings)
     return np.flatnonzero(moves | ((np.mean(steps == 0, axis=0) > 0.5) & (steps[0] > 0)))
 
 
@@ -199,6 +203,8 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         margins = min(size / margin, _MOST_MARGINS) if margin else _MOST_MARGINS
         start, top, stop = found.shape
         if margins * sensitivity <= 1:
+            if found.scaled:
+                course.scaled.append(column)
             return False
         if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None and is_one_peak(peaks, start, stop):
             return False

@@ -60,6 +60,7 @@ def open_questions(course: Course, swelling: list[int], incidents: list[Incident
         "at another level in the first rows than in all the rest, and either may be the healthy one": early,
         "moving one way from the first row on, as growth, a slow cycle and a leak all do": course.drifting,
         "ending far from where it was in the first half, which may be its own wandering or a fault": elsewhere,
+        "doubled or halved for long, with too much noise to tell a step from a slow swing": course.scaled,
         "lower on a weekend that the series does not hold whole, which may be its habit or a fault": course.at_midnight,
         "higher for some hours, as smoothly as in a daily cycle, which takes two days to show": swelling,
     }

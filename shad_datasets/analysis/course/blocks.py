@@ -16,12 +16,17 @@ def block_bounds(rows: int) -> np.ndarray:
     return np.linspace(0, rows, min(MOST_BLOCKS, rows // _LEAST_BLOCK_ROWS) + 1).astype(int)
 
 
-def block_levels(values: np.ndarray) -> np.ndarray:
-    """The median of each block, from up to 63 of its rows."""
-    bounds = block_bounds(len(values))
+def block_rows(rows: int) -> np.ndarray:
+    """`(block, row)`: up to 63 rows of each block, evenly spread."""
+    bounds = block_bounds(rows)
     count = min(np.diff(bounds).min(), 63)
-    rows = bounds[:-1, None] + np.diff(bounds)[:, None] * np.arange(count) // count
-    return np.sort(values[rows], axis=1)[:, count // 2]
+    return np.asarray(bounds[:-1, None] + np.diff(bounds)[:, None] * np.arange(count) // count)
+
+
+def block_levels(values: np.ndarray) -> np.ndarray:
+    """The median of each block, from a sample of its rows."""
+    rows = block_rows(len(values))
+    return np.sort(values[rows], axis=1)[:, rows.shape[1] // 2]
 
 
 def block_means(values: np.ndarray) -> np.ndarray:

@@ -16,10 +16,11 @@ from .blocks import block_bounds, block_levels, block_means, noise_of
 from .calendar import fit_to_calendar, period_beside_shape
 from .cyclic import Parts, cycle_of, has_every_phase, period_of, split
 from .habits import habit_of, with_stand_ins
-from .heavy_tails import fit_to_heavy_tail, has_heavy_tail
+from .heavy_tails import fit_to_heavy_tail, has_heavy_tail, noise_follows_level
 from .shapes import Fit, Shape
 
 PLAIN_SHIFT = 4.5  # deviations of a metric's noise; a smaller one is harmless
+_PLAIN_SCALING = 1.9  # times; a metric whose noise is as large as its level may double without such a shift
 LONG = 1 / 14  # of the rows; what is briefer cannot pass for the usual level
 # Shares of the rows. A shorter first stretch is more likely the fault than all the rest is; a leak's could be neither.
 _LEAST_OPENING, _LEAST_LEAK_OPENING = 0.09, 0.05
@@ -40,6 +41,7 @@ class Departure(NamedTuple):
     noise: float
     mended: np.ndarray  # the metric as it would have been without it
     usual: np.ndarray  # the same with no noise
+    scaled: bool = False  # whether its noise has doubled or halved with its level
 
     @property
     def is_restart(self) -> bool:
@@ -66,6 +68,16 @@ def _has_corner(parts: Parts) -> bool:
     level, rest = (block_means(median_filter(own, 3)) for own in (parts.level, parts.rest()))
     places = np.linspace(-1, 1, len(level))
     return bool(np.var(level - np.polyval(np.polyfit(places, level, 3), places)) > _CORNER * np.var(rest))
+
+
+def _has_edges(values: np.ndarray, healthy: np.ndarray) -> bool:
+    """Whether two levels fit clearly better than a smooth curve does. In ranks, a heavy tail has no say."""
+    ranks = values.argsort(kind="stable").argsort().astype(float)
+    levels = np.where(healthy, ranks[healthy].mean(), ranks[~healthy].mean())
+    means = block_means(ranks)
+    places = np.linspace(-1, 1, len(means))
+    smooth = np.polyval(np.polyfit(places, means, 5), places)
+    return bool(np.var(means - smooth) > _CORNER * np.var(means - block_means(levels)))
 
 
 def _is_abrupt(values: np.ndarray, fit: Fit) -> bool:
@@ -110,7 +122,12 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
         mended, bounds = rest, block_bounds(len(values))
         usual = np.interp(rows, (bounds[:-1] + bounds[1:]) / 2, block_levels(rest))
         noise = min(noise, noise_of(rest - usual))
-    return Departure(fit.shape, fit.size, noise, mended, usual)
+    calm, loud = jitter if fit.size > 0 else jitter[::-1]
+    scaled = bool(start == top and 0 < _PLAIN_SCALING * calm < loud)
+    if scaled and _has_edges(parts.level, healthy):
+        # Level and noise have moved together, so the metric has been scaled, and is judged by how many times.
+        noise = min(noise, abs(fit.size) / PLAIN_SHIFT * _PLAIN_SCALING * calm / loud)
+    return Departure(fit.shape, fit.size, noise, mended, usual, scaled)
 
 
 def find_death(values: np.ndarray, clock: Clock) -> Departure | None:
@@ -149,7 +166,8 @@ def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> 
     plain = support > _LEAST_SUPPORT + 2 * np.log(metrics) and (
         _has_corner(parts) if start < top else _is_abrupt(values, parts.fit)
     )
-    if not parts.period and has_heavy_tail(values) and (heavy := fit_to_heavy_tail(values)):
+    scales = has_heavy_tail(values) or (not plain and noise_follows_level(values[:, None])[0])
+    if not parts.period and scales and (heavy := fit_to_heavy_tail(values)):
         parts, plain = parts._replace(fit=heavy), True
     if not (plain and parts.fit.size and _lasts(parts.fit.shape, len(values))):
         return None

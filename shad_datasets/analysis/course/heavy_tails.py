@@ -1,18 +1,31 @@
 """Steps and leaks in a metric such as a latency, whose noise is as large as its level."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ...detectors.triage.robust import quantiles
-from .blocks import block_bounds, block_means, find_edge, in_rows
+from .blocks import block_bounds, block_levels, block_means, block_rows, find_edge, in_rows
 from .shapes import TURN, Fit, Shape, shape_beside
 
 _HEAVY = 5.5  # median steps, which 1 row in 50 passes; for normal noise that is 3.5
+_NOISIER = 1.6  # times, which is worth a closer look
 _MOST_EXCESS = 2.0  # of the variance of block means over what noise alone gives
 
 
 def has_heavy_tail(values: np.ndarray) -> bool:
     gaps = np.abs(np.diff(values))
     return bool(np.quantile(gaps, 0.98) > _HEAVY * np.median(gaps) > 0)
+
+
+def noise_follows_level(values: np.ndarray) -> np.ndarray:
+    """For each column, whether it is far noisier where its level is high, as after a latency has tripled."""
+    levels = median_filter(block_levels(values) / 2, (5, 1))
+    high = levels > 0.75 * levels.min(axis=0) + 0.25 * levels.max(axis=0)
+    # Scaled down, so that neither a step nor a sum can overflow.
+    rows = block_rows(len(values)).clip(min=1)
+    steps = np.sort(np.abs(values[rows] / 2 - values[rows - 1] / 2), axis=1)[:, rows.shape[1] // 2] / len(high)
+    loud, calm = ((steps * own).sum(axis=0) / own.sum(axis=0).clip(min=1) for own in (high, ~high))
+    return np.asarray((loud / _NOISIER > calm) & (calm > 0))
 
 
 def fit_to_heavy_tail(values: np.ndarray) -> Fit | None:
