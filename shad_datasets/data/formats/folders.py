@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TypeVar
@@ -105,17 +106,31 @@ def source_name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else series_id(path, path)
 
 
-def read_each(files: Sequence[Path], root: Path, read: Callable[[Path], Item]) -> tuple[list[Item], tuple[str, ...]]:
-    """What could be read, and a "file: reason" for each file that could not. It is an error if none could."""
-    found, unread, errors = [], [], []
-    for file in files:
+def read_each(
+    files: Sequence[Path], root: Path, read: Callable[[Path], Item], overlap: bool = False
+) -> tuple[list[Item], tuple[str, ...]]:
+    """What could be read, and a "file: reason" for each file that could not. It is an error if none could.
+
+    With `overlap`, Arrow parses one file while Python checks another, so `read` must keep nothing between files.
+    """
+
+    def attempt(file: Path) -> Item | Exception:
         try:
-            found.append(read(file))
+            return read(file)
         except (ValueError, OSError) as error:
-            errors.append(error)
+            return error
+
+    with ThreadPoolExecutor(2) as threads:
+        outcomes = list((threads.map if overlap and len(files) > 1 else map)(attempt, files))
+    found, unread, errors = [], [], []
+    for file, outcome in zip(files, outcomes):
+        if not isinstance(outcome, Exception):
+            found.append(outcome)
+        else:
+            errors.append(outcome)
             # Results may be published, so the reason must not say where on this machine the data lies.
             name = file.relative_to(root).as_posix() if root in file.parents else file.name
-            reason = str(error).removeprefix(f"{file}: ")
+            reason = str(outcome).removeprefix(f"{file}: ")
             for place in (root.resolve(), root):
                 reason = reason.replace(f"{place}{os.sep}", "") if place.name else reason
             unread.append(f"{name}: {reason}")

@@ -152,7 +152,7 @@ def read_plain(path: Path, options: ReadOptions) -> Source:
         id = shared_ids[file]
         return read_training(training[file], id, options), read_file(file, id, options, labels.get(file))
 
-    found, unread = read_each([file for file in ids if file not in training_files], root, read)
+    found, unread = read_each([file for file in ids if file not in training_files], root, read, overlap=True)
     report_notes(path, [test for _, test in found])
     if not training:
         return assemble(source_name(path), [test for _, test in found], unread)

@@ -1,6 +1,7 @@
 """Parse a column of times, however it is spelled, without guessing between day and month."""
 
 import re
+import threading
 import warnings
 
 import numpy as np
@@ -10,6 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 _DAY = np.timedelta64(1, "D")
 _NUMERIC_DATE = re.compile(r"\d{1,2}(?P<mark>[-/.])\d{1,2}(?P=mark)(?P<year>\d{4}|\d\d)(?!\d)(?P<rest>.*)")
+_QUIETING = threading.Lock()  # the filters of warnings are shared, and files are read on two threads
 
 
 def parse_times(column: pa.ChunkedArray, date_order: str | None = None) -> np.ndarray:
@@ -44,7 +46,7 @@ def _in_nanoseconds(times: np.ndarray) -> np.ndarray:
 def _guess(sample: str) -> str | None:
     # pandas finds a 12-hour clock only in a time that reads the same on the 24-hour one.
     sample = re.sub(r"\d{1,2}(:\d\d[\d:.]*\s*)[AP]M", r"11\1AM", sample, flags=re.IGNORECASE)
-    with warnings.catch_warnings(action="ignore"):
+    with _QUIETING, warnings.catch_warnings(action="ignore"):
         return guess_datetime_format(sample)
 
 
