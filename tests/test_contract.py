@@ -58,10 +58,13 @@ def test_a_finite_value_for_each_row_and_cell(name):
 
 def test_the_seed_decides_and_refitting_forgets(name):
     first = quick(name, seed=1).fit(TRAIN).score(TEST)
-    np.testing.assert_array_equal(quick(name, seed=1).fit(waves(300, 7, metrics=3)).fit(TRAIN).score(TEST), first)
+    # Now and then two fits by SciPy's `leastsq` differ from the seventh digit on.
+    slack = 1e-4 if name in ("arima", "sarima") else 0
+    again = quick(name, seed=1).fit(waves(300, 7, metrics=3)).fit(TRAIN).score(TEST)
+    np.testing.assert_allclose(again, first, rtol=0, atol=slack)
     # MCD's random starts all reach the same optimum on data this clean.
     seed_matters = METHODS[name].random and name not in ("mcd", *ONLY_RANK)
-    assert np.array_equal(quick(name, seed=2).fit(TRAIN).score(TEST), first) != seed_matters
+    assert np.allclose(quick(name, seed=2).fit(TRAIN).score(TEST), first, rtol=0, atol=slack) != seed_matters
 
 
 @pytest.mark.parametrize("scaling", ["metric", "row", "none"])

@@ -25,7 +25,9 @@ def noise_follows_level(values: np.ndarray) -> np.ndarray:
     rows = block_rows(len(values)).clip(min=1)
     steps = np.sort(np.abs(values[rows] / 2 - values[rows - 1] / 2), axis=1)[:, rows.shape[1] // 2] / len(high)
     loud, calm = ((steps * own).sum(axis=0) / own.sum(axis=0).clip(min=1) for own in (high, ~high))
-    return np.asarray((loud / _NOISIER > calm) & (calm > 0))
+    # The noise of a few rows is often far from the rest's by luck.
+    fewest = np.minimum(high.sum(axis=0), (~high).sum(axis=0)).clip(min=1) * rows.shape[1]
+    return np.asarray((loud / np.maximum(_NOISIER, 1 + 7 / np.sqrt(fewest)) > calm) & (calm > 0))
 
 
 def fit_to_heavy_tail(values: np.ndarray) -> Fit | None:
