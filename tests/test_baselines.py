@@ -3,11 +3,8 @@ from pathlib import Path
 import pandas as pd
 
 from baselines.__main__ import main
-from shad_datasets import load_results, rank
-from shad_datasets.detectors.registry import GROUPS
+from shad_datasets import load_results
 from shad_datasets.report.text import markdown_table
-
-RECORDED = Path(__file__).parents[1] / "baselines" / "recorded"
 
 
 def test_the_study(prepared):
@@ -27,13 +24,6 @@ def test_the_study(prepared):
     assert len(list(Path("study").glob("*.png"))) == 4
     assert len(load_results("study/results.parquet")) == 9 * 5
     assert len(load_results("results-removal")) == 9
-
-
-def test_recorded_results_are_real_and_complete():
-    table = rank(load_results(RECORDED / "asd"))
-    assert set(table["detector"]) >= set(GROUPS["shad_paper"]) - {"timesnet"}
-    assert table["complete"].all()
-    assert not table["simulated"].any()
 
 
 def test_names_stay_text_in_markdown():

@@ -93,8 +93,12 @@ class Comparison:
         trivial = self._methods["trivial"].any().to_numpy()
         self.table = self._make_table(trivial)
         self.notes = [*verdicts(self._overall.standings, self._names, trivial), *notes]
+        holding: dict[str, list[str]] = {}
         for name, board in zip(self._datasets, chosen):
-            self.notes += [f"{name}: {note}" for note in board_notes(board.rows)]
+            for note in board_notes(board.rows):
+                holding.setdefault(note, []).append(name)
+        self.notes += [f"{', '.join(names)}: {note}" for note, names in holding.items()]
+        for name, board in zip(self._datasets, chosen):
             if not (graded := board.graded(metric)).all():
                 self.notes.append(
                     f"{name}: {metric} is defined on {graded.sum()} of its {len(graded)} series, and only those count."

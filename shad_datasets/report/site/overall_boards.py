@@ -74,7 +74,8 @@ def overall_boards(boards: list[Board]) -> Iterator[BoardFiles]:
     """For each protocol: across the real data sets that have the user's rows, and across those with recorded rows."""
     real = [board for board in boards if not board.about["simulated"] and board.graded("vus_pr").any()]
     kept = list(filter(None, map(_without_reduced_records, real)))
-    for protocol in sorted({board.about["protocol"] for board in kept}):
+    # The site opens on the first of equal boards, so the protocol with most methods leads.
+    for protocol in dict.fromkeys(board.about["protocol"] for board in sorted(kept, key=lambda one: -len(one.names))):
         alike = [board for board in kept if board.about["protocol"] == protocol]
         own = _fullest_of_each_set([board for board in alike if not board.rows["recorded"].all()])
         recorded = _fullest_of_each_set([board for board in alike if board.rows["recorded"].any()])
