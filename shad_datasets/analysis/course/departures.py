@@ -63,11 +63,17 @@ def _lasts(shape: Shape, rows: int) -> bool:
     return shape.start >= _LEAST_OPENING_ROWS and shape.stop - shape.start >= max(_LEAST_ROWS, LONG * rows)
 
 
+def _beats_curve(means: np.ndarray, rest: np.ndarray, degree: int) -> bool:
+    """Whether a shape that leaves this `rest` of the blocks' `means` fits clearly better than a polynomial."""
+    places = np.linspace(-1, 1, len(means))
+    curve = np.polyval(np.polyfit(places, means, degree), places)
+    return bool(np.var(means - curve) > _CORNER * np.var(rest))
+
+
 def _has_corner(parts: Parts) -> bool:
     """Whether a leak fits clearly better than a smooth curve, such as a morning's rise in traffic."""
     level, rest = (block_means(median_filter(own, 3)) for own in (parts.level, parts.rest()))
-    places = np.linspace(-1, 1, len(level))
-    return bool(np.var(level - np.polyval(np.polyfit(places, level, 3), places)) > _CORNER * np.var(rest))
+    return _beats_curve(level, rest, degree=3)
 
 
 def _has_edges(values: np.ndarray, healthy: np.ndarray) -> bool:
@@ -75,9 +81,7 @@ def _has_edges(values: np.ndarray, healthy: np.ndarray) -> bool:
     ranks = values.argsort(kind="stable").argsort().astype(float)
     levels = np.where(healthy, ranks[healthy].mean(), ranks[~healthy].mean())
     means = block_means(ranks)
-    places = np.linspace(-1, 1, len(means))
-    smooth = np.polyval(np.polyfit(places, means, 5), places)
-    return bool(np.var(means - smooth) > _CORNER * np.var(means - block_means(levels)))
+    return _beats_curve(means, means - block_means(levels), degree=5)
 
 
 def _is_abrupt(values: np.ndarray, fit: Fit) -> bool:
@@ -166,8 +170,8 @@ def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> 
     plain = support > _LEAST_SUPPORT + 2 * np.log(metrics) and (
         _has_corner(parts) if start < top else _is_abrupt(values, parts.fit)
     )
-    scales = has_heavy_tail(values) or (not plain and noise_follows_level(values[:, None])[0])
-    if not parts.period and scales and (heavy := fit_to_heavy_tail(values)):
+    scales = not parts.period and (has_heavy_tail(values) or (not plain and noise_follows_level(values[:, None])[0]))
+    if scales and (heavy := fit_to_heavy_tail(values)):
         parts, plain = parts._replace(fit=heavy), True
     if not (plain and parts.fit.size and _lasts(parts.fit.shape, len(values))):
         return None

@@ -21,8 +21,8 @@ def noise_follows_level(values: np.ndarray) -> np.ndarray:
     """For each column, whether it is far noisier where its level is high, as after a latency has tripled."""
     levels = median_filter(block_levels(values) / 2, (5, 1))
     high = levels > 0.75 * levels.min(axis=0) + 0.25 * levels.max(axis=0)
-    # Scaled down, so that neither a step nor a sum can overflow.
     rows = block_rows(len(values)).clip(min=1)
+    # Scaled down, so that neither a step nor a sum can overflow.
     steps = np.sort(np.abs(values[rows] / 2 - values[rows - 1] / 2), axis=1)[:, rows.shape[1] // 2] / len(high)
     loud, calm = ((steps * own).sum(axis=0) / own.sum(axis=0).clip(min=1) for own in (high, ~high))
     # The noise of a few rows is often far from the rest's by luck.
