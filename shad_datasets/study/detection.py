@@ -8,6 +8,7 @@ import pandas as pd
 from ..data.series import Source
 from ..report.published import published_results
 from ..results.ranking import rank
+from ..results.tables import filled_columns
 from ..running.runner import run
 from .page import Page
 from .plan import Plan
@@ -37,16 +38,13 @@ def _removal(rows: pd.DataFrame, removed: pd.DataFrame, prefixes: list[str]) -> 
 def _write(page: Page, rows: pd.DataFrame, removed: pd.DataFrame) -> None:
     table = rank(rows)
     complete = rows[rows["detector"].isin(table["detector"][table["complete"]])]
-    prefixes = [
-        prefix for prefix in _LABELS if f"{prefix}vus_pr" in complete and complete[f"{prefix}vus_pr"].notna().any()
-    ]
+    filled = filled_columns(complete)
+    prefixes = [prefix for prefix in _LABELS if f"{prefix}vus_pr" in filled]
     for prefix in prefixes:
         page.add_comparison(f"Detection: {_LABELS[prefix]}", rows, f"{prefix}vus_pr")
         if len(groups := _by_group(complete, f"{prefix}vus_pr")) > 1:
             page.add_table(f"VUS-PR by fault group: {_LABELS[prefix]}", groups.T.reset_index())
-    for prefix in (
-        prefix for prefix in prefixes if f"{prefix}ndcg" in complete and complete[f"{prefix}ndcg"].notna().any()
-    ):
+    for prefix in (prefix for prefix in prefixes if f"{prefix}ndcg" in filled):
         groups, published, note = _by_group(complete, f"{prefix}ndcg"), published_results("shad_ndcg"), ""
         if not prefix and groups.index.isin(published.index).all():
             groups = groups.join(published.add_prefix("published: "))

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..report import text
 from ..report.comparison import compare
 from ..report.text import markdown_table
 from ..results.store import save_summary
 
-SIMULATED = "SIMULATED data: these figures say nothing about a method's quality."
+SIMULATED = f"{text.SIMULATED}."
 
 
 class Page:
