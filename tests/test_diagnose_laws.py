@@ -242,8 +242,8 @@ def test_another_detector_says_when(detector, reference_for):
 
 
 def test_the_exit_status_and_the_times_in_the_picture(tmp_path):
-    frames = {"well": healthy(DAY, 0), "short": healthy(10, 0)[["noise"]]}
-    frames |= {"over": shifted(frames["well"], "noise", 99, 9, 50), "on": shifted(frames["well"], "noise", 280, 9, 50)}
+    frames = {"well": healthy(2 * DAY, 0), "short": healthy(10, 0)[["noise"]]}
+    frames |= {"over": shifted(frames["well"], "noise", 99, 9, 50), "on": shifted(frames["well"], "noise", 568, 9, 50)}
     for name, frame in frames.items():
         frame.to_csv(name + ".csv")
     for options, statuses in (

@@ -351,7 +351,7 @@ def test_follow_raises_few_incidents_on_healthy_days(follow):
         ("day_all_faulty", [("open", 0, 0)]),
         ("day_last_row", [("open", 287, 287)]),
         ("day_noon_drop", [("open", 120, 120), ("close", 120, 156)]),
-        ("counters_burst", [("open", 120, 120), ("close", 120, 140)]),
+        ("counters_burst", [("open", 120, 121), ("close", 120, 140)]),
         ("counters_reset", []),
     ],
 )

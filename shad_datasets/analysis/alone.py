@@ -25,12 +25,13 @@ from ..detectors.triage.units import ROUNDING
 from ..detectors.triage.views import LEVEL_ROWS
 from ..detectors.windows import spread
 from ..metrics.events import find_events
-from .course.blocks import block_levels, misfit_of, noise_of
+from .course.blocks import block_levels, misfit_of, noise_of, row_noise
 from .course.calendar import Calendar
 from .course.cyclic import DAY, cycle_of, has_every_phase
-from .course.departures import LONG, PLAIN_SHIFT, Departure, drifts, find_death, find_departure, find_in_calendar
-from .course.habits import DAYS_DIFFER, daily_peaks, day_of, ends_elsewhere, habit_of, is_one_peak, with_stand_ins
-from .course.heavy_tails import noise_follows_level
+from .course.departures import LONG, PLAIN_SHIFT, Departure, find_death, find_departure, find_in_calendar
+from .course.habits import DAYS_DIFFER, daily_peaks, day_of, habit_of, is_one_peak, with_stand_ins
+from .course.heavy_tails import may_be_scaled
+from .course.settling import is_unsettled, only_cycle, swell_rows
 from .learning import learn
 
 _MOST_DEPARTURES = 4  # of one metric
@@ -47,11 +48,12 @@ class Course:
         mended: The values with healthy ones in place of each step and leak. There a counter has its rates.
         guessed: The cells of long runs of blanks, which have likely values there too.
         peaks: For each metric with a daily peak, how high it is in each row, over the height of most days.
-        steps: The rows in its first half at which a metric steps to another level for good.
+        routine: For each metric that only repeats a cycle, or that swells slowly, the rows that keep to that.
+        cycle_rows: The length of the longest such cycle, or 0.
+        jumps: For each metric, the rows at which it steps to another level.
+        steps: Those of all metrics that lie in the first half, and are for good.
         early: The columns that do so within the first few rows.
-        drifting: Those that move one way from start to end.
-        elsewhere: Those that end far from where they were, by no step or leak that fits.
-        scaled: Those that double or halve, with too much noise to say whether by a step.
+        unsettled: Those whose level moves in a way that the series does not show to recur.
         at_midnight: Those that change where the only edge of a weekend is.
     """
 
@@ -59,15 +61,17 @@ class Course:
     counters: np.ndarray
     readings: np.ndarray
     guessed: np.ndarray
+    clock: Clock
     beyond: dict[int, np.ndarray] = field(default_factory=dict)  # by column, as in `Findings`
     usual: dict[int, np.ndarray] = field(default_factory=dict)  # the same, in the metric's own unit
     lulls: dict[int, np.ndarray] = field(default_factory=dict)  # and what quiet weekends take from it
     peaks: dict[int, np.ndarray] = field(default_factory=dict)
+    routine: dict[int, np.ndarray] = field(default_factory=dict)
+    cycle_rows: float = 0.0
+    jumps: dict[int, list[int]] = field(default_factory=dict)
     steps: list[int] = field(default_factory=list)
     early: list[int] = field(default_factory=list)
-    drifting: list[int] = field(default_factory=list)
-    elsewhere: list[int] = field(default_factory=list)
-    scaled: list[int] = field(default_factory=list)
+    unsettled: list[int] = field(default_factory=list)
     at_midnight: list[int] = field(default_factory=list)
 
 
@@ -89,15 +93,15 @@ def _counters(values: np.ndarray) -> np.ndarray:
 
 def _moving(readings: np.ndarray, sensitivity: float) -> np.ndarray:
     """The columns whose level moves enough to be worth a closer look, or that may have frozen."""
-    levels = block_levels(readings) / 4
-    lasting = np.vstack([levels[:1], median_filter(levels, (5, 1))])
+    levels = block_levels(readings)
+    lasting = np.vstack([levels[:1], median_filter(levels, (5, 1))]) / 4
     steps = np.abs(_steps(readings))
     # A fault may be far noisier than the rows before or after it.
     quarter = len(steps) // 4
     ends = np.min([median(own) for own in (steps[: quarter // 6 + 12], steps[:quarter], steps[-quarter:])], axis=0)
     noise = np.where(ends < 0.55 * median(steps), ends / 2, median(steps))
     moves = 2 * np.ptp(lasting, axis=0) / PLAIN_SHIFT * sensitivity > noise
-    moves |= noise_follows_level(readings)
+    moves |= may_be_scaled(readings, levels)
     return np.flatnonzero(moves | ((np.mean(steps == 0, axis=0) > 0.5) & (steps[0] > 0)))
 
 
@@ -138,7 +142,7 @@ def _lull_beside_fault(own: np.ndarray, clock: Clock) -> tuple[np.ndarray, bool]
         return None
     if lull := _weekend_lull(own, clock):
         return lull
-    least = PLAIN_SHIFT * noise_of(np.diff(own)) / np.sqrt(2)
+    least = PLAIN_SHIFT * row_noise(own)
     for values, pace in (_sample(own, clock), (own, clock)):
         shape, size, _ = Calendar(len(values), day_of(pace) or Period(1), pace).fit(values)
         if abs(size) <= least:
@@ -204,21 +208,32 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         start, top, stop = found.shape
         if margins * sensitivity <= 1:
             if found.scaled:
-                course.scaled.append(column)
+                course.unsettled.append(column)
             return False
         if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None and is_one_peak(peaks, start, stop):
             return False
         if found.is_restart or (found.is_early and start < top):
-            course.drifting.append(column)
+            course.unsettled.append(column)
             return False
         if found.is_early:
             course.early.append(column)
             return False
+        if start == top:
+            course.jumps.setdefault(column, []).append(start)
         if start == top < rows / 2 and stop == rows:
             course.steps.append(start)
         changed[start:stop], beyond[start:stop] = True, np.maximum(beyond[start:stop], margins)
         return True
 
+    def repeats() -> bool:
+        """Note whether nothing is left but a cycle."""
+        if found := only_cycle(own, clock, PLAIN_SHIFT / sensitivity):
+            period, course.routine[column] = found
+            course.cycle_rows = max(course.cycle_rows, period.rows)
+        return bool(found)
+
+    if not guessed.any() and repeats():
+        return
     if (death := find_death(own, clock)) and take(death):
         own, usual = death.mended, death.usual
     if (fault := _cyclic_fault(own, clock)) and take(fault):
@@ -229,7 +244,7 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         changed |= dips != 0
         if not sure:
             course.at_midnight.append(column)
-    for found in takewhile(take, _departures(own, clock, metrics)):
+    for found in () if changed.any() and repeats() else takewhile(take, _departures(own, clock, metrics)):
         own, usual = found.mended, np.where(beyond > 0, found.usual, usual)
     if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None:
         course.peaks[column] = peaks
@@ -239,12 +254,12 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         blank = np.isnan(course.mended[:, column]) & ~guessed
         course.mended[:, column] = np.where(blank, np.nan, np.where(changed, mended, filled))
         course.beyond[column] = beyond
-    if not (traits.catalogued or beyond.any() or column in course.early):
-        sample, pace = _sample(own, clock)
-        if drifts(sample, pace.interval):
-            course.drifting.append(column)
-        elif ends_elsewhere(own, clock, PLAIN_SHIFT / sensitivity):
-            course.elsewhere.append(column)
+    if traits.catalogued or column in course.routine:
+        return
+    if is_unsettled(*_sample(own, clock), PLAIN_SHIFT / sensitivity):
+        course.routine[column] = swell_rows(own)
+        if column not in course.early:
+            course.unsettled.append(column)
 
 
 def _even(readings: np.ndarray, counters: np.ndarray) -> np.ndarray:
@@ -272,7 +287,7 @@ def follow_course(recording: Recording, traits: Traits, sensitivity: float) -> C
     guessed = _long_blanks(values)
     if traits.catalogued:  # its blanks have rules of their own
         guessed &= False if recording.absent is None else recording.absent[:, None]
-    course = Course(values.copy(), counters, as_rates(values, counters), guessed)
+    course = Course(values.copy(), counters, as_rates(values, counters), guessed, recording.clock)
     filled = fill_missing(recording.bridged(course.readings))
     for column in np.union1d(
         _moving(filled, sensitivity), np.flatnonzero(guessed.any(axis=0) | _even(filled, counters))
@@ -291,7 +306,9 @@ def examine_course(recording: Recording, course: Course, traits: Traits) -> Find
     routine = np.zeros(course.mended.shape, dtype=bool)
     for column, heights in course.peaks.items():
         routine[:, column] = (heights > 0) & (heights < DAYS_DIFFER)
-    model = learn([mended], traits, mended, routine)
+    for column, rows in course.routine.items():
+        routine[:, column] |= rows
+    model = learn([mended], traits, mended, routine, np.isin(np.arange(len(course.counters)), list(course.beyond)))
     findings = model.examine(mended)
     if not course.beyond:
         return findings

@@ -24,7 +24,7 @@ from ..detectors.triage.robust import ENOUGH_ROWS
 from ..errors import check_known
 from . import shad_faults
 from .alone import Course, examine_course, follow_course
-from .doubts import daily_swell, is_daily_peak, listing, open_questions, other_reading, with_doubts
+from .doubts import Reading, leading_columns, listing, open_questions, other_reading, read_spans, with_doubts
 from .incidents import Cause, Incident, absence, causes_of_alert, describe, vanishing
 from .learning import learn
 from .reference import load_reference, own_reference, reported_metrics, with_metrics_of
@@ -203,24 +203,25 @@ def _judge(
 
     if findings.first_weekend:
         notes.append("a quieter weekend was taken as healthy; give a reference with a weekend to check that")
-    incidents, swelling = [], []
-    for rows in spans:
-        if course and (columns := daily_swell(findings, rows, course, timeline)):
-            swelling += columns
-            continue
-        if course and course.peaks and is_daily_peak(findings, rows, course, timeline):
+    incidents, gentle = [], []
+    readings = read_spans(findings, spans, course, timeline) if course else [Reading.FAULT] * len(spans)
+    for rows, reading in zip(spans, readings):
+        if reading is Reading.QUESTION:
+            gentle += leading_columns(findings, rows)
+        if reading in (Reading.HABIT, Reading.QUESTION):
             continue
         strength = strengths(findings, rows)
         unseen = course and any(own[timeline.positions[rows]].any() for own in course.beyond.values())
         if attributions is not None and not (unseen or findings.blanks[rows].any()):
             blame = attributions[rows].mean(axis=0)
             strength = strength * (blame - blame.min() + 1e-9) / (np.ptp(blame) + 1e-9)
-        incidents.append(describe(findings, rows, strength, max(float(scores[rows].max()), threshold), names, timeline))
+        incident = describe(findings, rows, strength, max(float(scores[rows].max()), threshold), names, timeline)
+        incidents.append(replace(incident, certain=reading is Reading.FAULT))
     if names == NAMES:
         incidents = shad_faults.with_faults(incidents, findings, own_threshold)
     if alone:
         incidents = with_doubts(incidents, course, timeline)
-    questions = open_questions(course, swelling, incidents, names) if course else []
+    questions = open_questions(course, gentle, incidents, names) if course else []
     causes = []
     if (alert := findings.alert) is not None:
         causes = causes_of_alert(findings)

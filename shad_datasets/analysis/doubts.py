@@ -1,20 +1,46 @@
-"""Say where a series with no reference reads either way."""
+"""Say where a series with no reference reads either way.
+
+What lasts for hours may be a metric's habit at those hours, and only another such day can show that it is not. With no
+such witness, a change that comes as gently as a day's traffic does is a question, and any other is not certain.
+"""
 
 from dataclasses import replace
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_opening
+from scipy.ndimage import binary_opening, median_filter
 
+from ..detectors.triage.cycles import Clock
 from ..detectors.triage.findings import Findings
+from ..detectors.triage.robust import moving_mean
+from ..detectors.triage.weekends import weekend_rows
+from ..detectors.windows import spread
 from .alone import Course
+from .course.blocks import misfit_of, row_noise
 from .course.cyclic import DAY
-from .course.habits import SMOOTH, is_one_peak
+from .course.habits import is_one_peak
 from .incidents import Incident
 from .signs import LASTING_ROWS, strengths
 from .timeline import Timeline
 
 _LISTED = 5
-_LEAST_SWELL = 4 * 3600  # seconds
+_LEAST_HOURS, _MOST_HOURS = 4, 18  # of a day's habit
+_LEAST_WITNESSED = 0.25  # of an incident's rows
+_WORKING_DAYS = 5  # a longer series shows what its weekend may be
+_MOSTLY = 0.7  # of the lower rows, if a weekend is why they are
+_MOST_EDGE = 0.2  # of a gentle change, by which its level may leave its mean over an hour
+_LEAST_EDGE, _SPIKE = 2.0, 6.0  # deviations of the noise nearby
+_FEW_ROWS, _NOISE_ROWS = 5, 24
+
+
+class Reading(IntEnum):
+    """What rows that stand out are, from the least to the most alarming."""
+
+    HABIT = auto()
+    QUESTION = auto()
+    UNCERTAIN = auto()
+    FAULT = auto()
 
 
 def listing(columns: list[int], names: tuple[str, ...]) -> str:
@@ -22,47 +48,107 @@ def listing(columns: list[int], names: tuple[str, ...]) -> str:
     return ", ".join(listed[:_LISTED]) + (" and more" if len(listed) > _LISTED else "")
 
 
-def _has_outage(findings: Findings, rows: slice) -> bool:
-    return bool(binary_opening(findings.blanks[rows], np.ones((LASTING_ROWS, 1))).any())
+def leading_columns(findings: Findings, rows: slice) -> list[int]:
+    strength = strengths(findings, rows)
+    return [int(column) for column in np.flatnonzero(strength >= 0.1 * strength.max())]
 
 
-def daily_swell(findings: Findings, rows: slice, course: Course, timeline: Timeline) -> list[int]:
-    """The columns of an incident, if they only rise smoothly for hours in a series too short to show a daily cycle."""
-    interval, strength = timeline.interval or 0, strengths(findings, rows)
-    if not (len(findings.scores) * interval < 2 * DAY and (rows.stop - rows.start) * interval >= _LEAST_SWELL):
-        return []
-    columns = np.flatnonzero(strength > 0.1 * strength.max())
-    own = findings.standard[max(rows.start - 2, 0) : rows.stop + 2, columns]
-    heights = (own - findings.usual[rows.start, columns]).max(axis=0)
-    smooth = np.abs(np.diff(own, axis=0)).max(axis=0) < SMOOTH * heights
-    plain = _has_outage(findings, rows) or findings.frozen[rows].any() or set(columns) & set(course.beyond)
-    return columns.tolist() if smooth.all() and not plain else []
+class _Manner(NamedTuple):
+    """How a metric moves in and beside some rows."""
+
+    jumps: bool
+    spikes: bool
+    outgrows: bool  # it moves further in them than in all the calm rows
+    runs_away: bool  # it is still on its way in the series' last row
+
+    @classmethod
+    def of(cls, values: np.ndarray, rows: slice, calm: np.ndarray, hour: int) -> "_Manner":
+        first = max(rows.start - 2 * hour, 0)
+        own = values[first : rows.stop + 2 * hour].astype(float)
+        level = median_filter(own, _FEW_ROWS, mode="nearest")
+        edge = np.abs(level - moving_mean(level[:, None], hour | 1)[:, 0]).max()
+        noise = max(map(row_noise, np.array_split(own, np.clip(len(own) // _NOISE_ROWS, 1, 8))))
+        inside, outside = level[rows.start - first : rows.stop - first], spread(values[calm], 2**11)
+        height, lately = np.ptp(inside), inside[-1] - inside[3 * (len(inside) - 1) // 4]
+        return cls(
+            jumps=bool(edge >= max(_MOST_EDGE * np.ptp(level), _LEAST_EDGE * noise)),
+            spikes=bool(np.abs(own - level).max() > _SPIKE * noise),
+            outgrows=bool(calm.any() and height > np.ptp(median_filter(outside, _FEW_ROWS))),
+            runs_away=bool(rows.stop == len(values) and lately * np.sign(inside[-1] - inside[0]) > height / 8),
+        )
 
 
-def is_daily_peak(findings: Findings, rows: slice, course: Course, timeline: Timeline) -> bool:
-    """Whether an incident is just one whole peak, of metrics whose peaks are all much alike."""
-    strength, (first, last) = strengths(findings, rows), timeline.positions[[rows.start, rows.stop - 1]]
-    for column in np.flatnonzero(strength > 0.1 * strength.max()):
-        heights = course.peaks.get(int(column))
-        mended = course.beyond.get(int(column), np.zeros(1)).any()
-        if heights is None or mended or not is_one_peak(heights, first, last + 1):
-            return False
-    return not (_has_outage(findings, rows) or findings.frozen[rows].any())
+def _may_be_habit(own: slice, calm: np.ndarray, higher: bool, day: float, clock: Clock) -> bool:
+    """Whether a day or a weekend could hold these rows, with no `calm` ones at such hours of such a day to deny it."""
+    rows = np.arange(own.start, own.stop)
+    # The users' weekend may begin or end half a day from the clock's.
+    east, west = (weekend_rows(len(calm), clock, zone) for zone in (12, -12))
+    quietest, busiest = 2 - (east | west) * 2, 2 - (east & west) * 2
+    lags = np.rint(np.arange(-7, 8) * day).astype(int)[:, None]
+    others = (rows + lags).clip(0, len(calm) - 1)
+    # A quiet day cannot show that a busy one is too high, nor a busy day that a quiet one is too low.
+    alike = quietest[others] >= busiest[rows] if higher else busiest[others] <= quietest[rows]
+    witnessed = (alike & calm[others] & (others == rows + lags)).any(axis=0)
+    weekly = (
+        calm.any() and len(calm) < _WORKING_DAYS * day and np.mean(quietest[calm if higher else own] == 0) > _MOSTLY
+    )
+    fits_a_day = len(rows) <= _MOST_HOURS * day / 24 or day == len(calm)
+    return bool(witnessed.mean() < _LEAST_WITNESSED and (fits_a_day or weekly))
 
 
-def open_questions(course: Course, swelling: list[int], incidents: list[Incident], names: tuple[str, ...]) -> list[str]:
-    """What is as likely healthy as not, and so is no incident."""
+def _read_metric(
+    findings: Findings, rows: slice, column: int, calm: np.ndarray, course: Course, timeline: Timeline
+) -> Reading:
+    first, last = timeline.positions[[rows.start, rows.stop - 1]]
+    own, clock = slice(first, last + 1), course.clock
+    departed = course.beyond.get(column, np.zeros(0))[own].any()
+    if column in course.peaks and not departed and is_one_peak(course.peaks[column], first, last + 1):
+        return Reading.HABIT
+    # With no times and no cycle, the series may be a single day.
+    day = DAY / clock.interval if clock.interval else course.cycle_rows or len(calm)
+    values, seen = findings.standard[:, column], calm[timeline.positions]
+    manner = _Manner.of(values, rows, seen, max(round(day / 24), _FEW_ROWS))
+    brief, ongoing = last + 1 - first < _LEAST_HOURS * day / 24, own.stop == len(calm)
+    steps = manner.jumps or any(first <= row <= last for row in course.jumps.get(column, ()))
+    if manner.spikes or (brief and (steps or (manner.outgrows and not ongoing))):
+        return Reading.FAULT
+    leaks = manner.runs_away and (departed or manner.outgrows)
+    gaps = (values - findings.usual[:, column])[seen]
+    cyclic = seen.any() and misfit_of(gaps) < misfit_of(values[seen]) / 2
+    if column in course.unsettled and not (steps or leaks or departed or cyclic):
+        return Reading.QUESTION
+    higher = np.mean(values[rows] - findings.usual[rows, column]) > 0
+    if not _may_be_habit(own, calm, bool(higher), day, clock) or (steps and ongoing and not clock.interval):
+        return Reading.FAULT
+    # A leak goes on, where a morning's rise levels off within hours. Without times there is no counting them.
+    return Reading.UNCERTAIN if steps or leaks or (departed and not clock.interval) else Reading.QUESTION
+
+
+def read_spans(findings: Findings, spans: list[slice], course: Course, timeline: Timeline) -> list[Reading]:
+    """What each stretch of rows that stand out is. The most alarming of its metrics decides."""
+    calm, readings = np.ones(len(course.mended), dtype=bool), []
+    for rows in spans:
+        calm[timeline.positions[rows]] = False
+    for rows in spans:
+        outage = binary_opening(findings.blanks[rows], np.ones((LASTING_ROWS, 1))).any()
+        reading = Reading.FAULT if outage or findings.frozen[rows].any() else Reading.HABIT
+        for column in leading_columns(findings, rows):
+            if reading is not Reading.FAULT:
+                reading = max(reading, _read_metric(findings, rows, column, calm, course, timeline))
+        readings.append(reading)
+    return readings
+
+
+def open_questions(course: Course, gentle: list[int], incidents: list[Incident], names: tuple[str, ...]) -> list[str]:
+    """What is as likely healthy as not, and so is no incident. The `gentle` columns had rows that read so."""
     named = {sign.metric for one in incidents if one.first_row == 0 for sign in one.evidence}
     early = [column for column in course.early if names[column] not in named]
     ongoing = {sign.metric for one in incidents if one.ongoing for sign in one.evidence}
-    elsewhere = [column for column in course.elsewhere if names[column] not in ongoing]
+    moving = [*gentle, *(column for column in course.unsettled if names[column] not in ongoing)]
     questions = {
         "at another level in the first rows than in all the rest, and either may be the healthy one": early,
-        "moving one way from the first row on, as growth, a slow cycle and a leak all do": course.drifting,
-        "ending far from where it was in the first half, which may be its own wandering or a fault": elsewhere,
-        "doubled or halved for long, with too much noise to tell a step from a slow swing": course.scaled,
+        "moving in a way that these rows do not show to recur, as part of a cycle, growth and a leak all do": moving,
         "lower on a weekend that the series does not hold whole, which may be its habit or a fault": course.at_midnight,
-        "higher for some hours, as smoothly as in a daily cycle, which takes two days to show": swelling,
     }
     return [f"{question}: {listing(columns, names)}" for question, columns in questions.items() if columns]
 
@@ -70,15 +156,17 @@ def open_questions(course: Course, swelling: list[int], incidents: list[Incident
 def with_doubts(incidents: list[Incident], course: Course | None, timeline: Timeline) -> list[Incident]:
     """Mark those that would be the healthy rows if the other side of their change were the fault."""
     onsets = np.searchsorted(timeline.positions, course.steps if course else [])
-    marked, opening = [], None
+    marked, doubted = [], set()
     for one in incidents:
         sign = one.evidence[0].metric, one.evidence[0].change
         if one.first_row == 0 and one.last_row + 1 >= LASTING_ROWS and not one.ongoing and sign[1] != "blank":
-            opening, doubtful = sign, True
+            doubtful = True
         else:
-            # A metric that ends as it began may have been at fault in between.
-            doubtful = one.ongoing and (sign == opening or any(abs(row - one.first_row) <= 1 for row in onsets))
-        marked.append(replace(one, certain=not doubtful))
+            # A metric that ends by doing again what may be healthy may be healthy now.
+            doubtful = one.ongoing and (sign in doubted or any(abs(row - one.first_row) <= 1 for row in onsets))
+        marked.append(replace(one, certain=one.certain and not doubtful))
+        if not marked[-1].certain:
+            doubted.add(sign)
     return marked
 
 
@@ -86,4 +174,5 @@ def other_reading(incident: Incident) -> str:
     """For an incident that is not certain."""
     if incident.first_row == 0:
         return f"if these rows are the healthy ones, a fault began in row {incident.last_row + 1}. A reference tells."
-    return "if the rows before these were the fault, this is the recovery. A reference tells."
+    recovery = ", or its recovery from a fault in the rows before" if incident.ongoing else ""
+    return f"this may be what the metric does at such hours{recovery}. A reference tells."

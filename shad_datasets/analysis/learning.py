@@ -8,11 +8,16 @@ from ..detectors.triage.traits import Traits
 
 
 def learn(
-    reference: list[Recording], traits: Traits, judged: Recording | None, routine: np.ndarray | None = None
+    reference: list[Recording],
+    traits: Traits,
+    judged: Recording | None,
+    routine: np.ndarray | None = None,
+    mended: np.ndarray | bool = False,
 ) -> Model:
     """Learn from the reference, in order to judge a recording or, with None, a stream.
 
-    A recording may be its own reference. Its `routine` cells are then known to be healthy.
+    A recording may be its own reference. Its `routine` cells are then known to be healthy, and its `mended`
+    metrics are no counters, or have their rates already.
     """
     alone, values = judged is reference[0], [one.values for one in reference]
     gauges = find_sawteeth(values if alone or judged is None else [*values, judged.values], complete=bool(judged))
@@ -22,7 +27,7 @@ def learn(
         without=() if judged else ["backcast"],
         alone=alone,
         judged=None if alone else judged,
-        gauges=gauges,
+        gauges=gauges | mended,
         routine=routine,
     )
     model.habits = model.habits.minding_outages(traits.often_blank)

@@ -84,7 +84,8 @@ def _more_often(gaps: np.ndarray, learnt: np.ndarray) -> bool:
     return bool(bdtrc(here - 1, here + there, len(gaps) / (len(gaps) + len(learnt))) < _RARE / 10)
 
 
-def _is_luck(findings: Findings, rows: slice, calm: np.ndarray, sensitivity: float) -> bool:
+def is_luck(findings: Findings, rows: slice, calm: np.ndarray, sensitivity: float, among: int) -> bool:
+    """Whether healthy metrics would do as much somewhere `among` so many rows."""
     length = rows.stop - rows.start
     if length > _MOST_ROWS or findings.blanks[rows].any() or findings.frozen[rows].any():
         return False
@@ -95,7 +96,7 @@ def _is_luck(findings: Findings, rows: slice, calm: np.ndarray, sensitivity: flo
         with np.errstate(over="ignore", divide="ignore"):
             surprise -= np.log(min(1, len(strength) * _chance(findings, rows, int(column), calm, sensitivity)))
         # Fisher's way to join chances, for each place at which the span might have lain.
-        if gammaincc(len(columns), surprise) * len(calm) / length < _RARE:
+        if gammaincc(len(columns), surprise) * among / length < _RARE:
             return False
     return True
 
@@ -111,7 +112,7 @@ def beyond_luck(findings: Findings, spans: list[slice], sensitivity: float) -> l
             calm[rows] = False
         if not calm.any() and not len(findings.healthy_gaps):
             break
-        kept = [rows for rows in spans if not _is_luck(findings, rows, calm, sensitivity)]
+        kept = [rows for rows in spans if not is_luck(findings, rows, calm, sensitivity, len(calm))]
         if len(kept) == len(spans):
             break
         spans = kept

@@ -11,12 +11,14 @@ import numpy as np
 from ..data.formats.lines import Reading
 from ..data.series import Series
 from ..detectors.triage.detector import traits_of
+from ..detectors.triage.findings import Findings
 from ..detectors.triage.live import LiveModel
 from ..detectors.triage.live_step import STILL_OUT
 from . import shad_faults
 from .diagnosis import FORMAT_VERSION, check_sensitivity, metric_names, told
 from .incidents import Incident, absence, describe
 from .learning import learn
+from .luck import is_luck
 from .reference import with_metrics_of
 from .signs import LASTING_ROWS, strengths
 from .spans import NEAR_ROWS, live_threshold
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _MOST_KEPT = 512  # rows of one incident; of a longer one, an even sample is kept
 _LONGEST_LEAP = 1000  # rows; a time that is further ahead is never believed on its own
+_LUCKY_AMONG = 2000  # rows; a stream allows for luck as a file of so many does
 _LOUD_ROWS = 2  # a single row that no metric finds plainly wrong is more often a blip than a fault
 
 
@@ -61,6 +64,7 @@ class _Open:
         self.kept: list[_Row] = []
         self.last, self.highest, self._count, self._stride = first, first.score, 0, 1
         self.blank_rows = np.zeros(len(first.found), dtype=int)
+        self.number = 0  # until luck no longer explains it
 
     def add(self, row: _Row) -> None:
         if self._count % self._stride == 0:
@@ -115,7 +119,7 @@ class Watch:
     @property
     def ongoing(self) -> bool:
         """Whether the last row was part of an incident."""
-        return self._open is not None and not self._waiting
+        return bool(self._open and self._open.number and not self._waiting)
 
     def _elapsed(self, earlier: Reading | None, reading: Reading) -> float:
         """The reference's rows from one reading to another, or 1 if their times do not tell."""
@@ -216,9 +220,9 @@ class Watch:
             for one in rows:
                 self._open.add(one)
             self._waiting.clear()
-            if opens:
-                self.incidents = self._number = self.incidents + 1
-                events.append(Event("open", self._number, self._described(self._open, ongoing=True)))
+            if not (self._open.number or self._is_luck(self._open)):
+                self.incidents = self._open.number = self.incidents + 1
+                events.append(Event("open", self.incidents, self._described(self._open, ongoing=True)))
         elif len(self._waiting) > NEAR_ROWS:
             events += self._close()
         return events
@@ -232,11 +236,21 @@ class Watch:
         if self._open is None or self.ongoing:
             return []
         closed, self._open = self._open, None
-        return [Event("close", self._number, self._described(closed, ongoing=False))]
+        return [Event("close", closed.number, self._described(closed, ongoing=False))] if closed.number else []
+
+    def _findings(self, kept: list[_Row]) -> Findings:
+        return self._live.findings(np.array([row.found for row in kept]), np.zeros((2, len(kept))))
+
+    def _is_luck(self, own: _Open) -> bool:
+        """Whether the reference's tails explain these rows so far. What another method sees for long, they cannot."""
+        findings, count = self._findings(own.kept), len(own.kept)
+        if findings.short or (self._other and count > LASTING_ROWS):
+            return False
+        return is_luck(findings, slice(0, count), np.zeros(count, dtype=bool), self._sensitivity, _LUCKY_AMONG)
 
     def _described(self, own: _Open, ongoing: bool) -> Incident:
         kept, names = own.kept if own.kept[-1] is own.last else [*own.kept, own.last], metric_names(self.reference)
-        findings = self._live.findings(np.array([row.found for row in kept]), np.zeros((2, len(kept))))
+        findings = self._findings(kept)
         timeline = Timeline(_dates([row.seconds for row in kept]), self._interval, np.zeros(len(kept) - 1))
         rows, score = slice(0, len(kept)), max(own.highest, self._threshold)
         incident = describe(findings, rows, strengths(findings, rows), score, names, timeline)

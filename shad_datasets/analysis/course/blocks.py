@@ -40,6 +40,11 @@ def noise_of(gaps: np.ndarray) -> float:
     return float(1.5 * half if half > 0 else 0.6 * most)
 
 
+def row_noise(values: np.ndarray) -> float:
+    """The same from the changes between rows, which a slow level has no part in."""
+    return float(noise_of(np.diff(values)) / np.sqrt(2))
+
+
 def misfit_of(rest: np.ndarray) -> float:
     return float(np.abs(rest - np.median(rest)).mean())
 

@@ -14,7 +14,7 @@ from ...detectors.triage.cycles import Clock, Period, phases
 from .blocks import block_bounds, block_means, in_rows, misfit_of, noise_of
 from .cyclic import period_of
 from .habits import day_of
-from .shapes import Fit, Shape, shape_by_gram
+from .shapes import Fit, Shape, energies_by_gram, shape_by_energies
 
 _MOST_PHASES = 288
 # How far under its least value a metric's 0 may lie, in its range.
@@ -38,6 +38,7 @@ class Calendar:
         shared = cells.reshape(-1, len(lengths))
         # With this, least squares over all rows needs only sums over blocks.
         self.gram = np.diag(lengths) - shared.T / self.sizes @ shared
+        self.energies = energies_by_gram(self.gram)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """For each row, that of its group."""
@@ -45,7 +46,7 @@ class Calendar:
 
     def rough_fit(self, values: np.ndarray) -> tuple[Fit, np.ndarray, float]:
         """The best shape in blocks, the values less the cycle that goes with it, and the mean gap from both."""
-        fit = shape_by_gram(np.bincount(self.blocks, values - self.means(values)), self.gram)
+        fit = shape_by_energies(np.bincount(self.blocks, values - self.means(values)), self.energies)
         moved = fit.size * fit.shape.heights(len(self.gram))[self.blocks]
         level = values - self.means(values - moved)
         return fit, level, misfit_of(level - moved)

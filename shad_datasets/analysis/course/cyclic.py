@@ -27,6 +27,7 @@ DAY = 86400  # seconds
 LEAST_PERIOD, _FEW_CYCLES = 12, 6
 _HARMONICS, _ROUNDS = (1, 2, 3), 3
 _LEAST_SWING = 0.25  # of the largest; rows that swing less say little of the cycle
+_MOSTLY_NOISE = 0.6  # of the variance
 _EDGE = 8.0  # times the median gap between a cycle and its smoothed form
 _MOST_LEFT = 0.3  # of a cycle's swing
 _CYCLE_EXPLAINS = 0.6  # the most that a cycle may leave of the misfit
@@ -50,6 +51,9 @@ class Parts(NamedTuple):
 def period_of(values: np.ndarray, interval: float | None) -> cycles.Period | None:
     gaps = values - np.median(values)
     standard = (gaps / (noise_of(gaps) or 1)).clip(-1e3, 1e3).astype(np.float32)[:, None]
+    # The search is slow, and a cycle that is smaller than the noise hides nothing.
+    if np.var(np.diff(standard[:, 0])) > _MOSTLY_NOISE * 2 * np.var(standard):
+        return None
     period = cycles.find_period(standard, interval)
     return period if period and cycles.follows(standard, period)[0] else None
 

@@ -10,13 +10,12 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ...detectors.triage.cycles import Clock
-from ...detectors.triage.robust import ENOUGH_ROWS, moving_mean
 from ...metrics.events import find_events
 from .blocks import block_bounds, block_levels, block_means, noise_of
 from .calendar import fit_to_calendar, period_beside_shape
-from .cyclic import Parts, cycle_of, has_every_phase, period_of, split
+from .cyclic import Parts, cycle_of, has_every_phase, split
 from .habits import habit_of, with_stand_ins
-from .heavy_tails import fit_to_heavy_tail, has_heavy_tail, noise_follows_level
+from .heavy_tails import fit_to_heavy_tail, has_edges, has_heavy_tail, may_be_scaled, times_scaled
 from .shapes import Fit, Shape
 
 PLAIN_SHIFT = 4.5  # deviations of a metric's noise; a smaller one is harmless
@@ -29,7 +28,7 @@ _LEAST_DEAD_ROWS, _MOST_REPEATS = 32, 0.2  # the share of its other rows in whic
 _LEAST_SUPPORT = 28.0  # a random walk seldom gives as much
 _CORNER = 1.2  # times the variance that a leak leaves, which a smooth curve must leave
 _STEP_ROWS, _LEAP = 4, 3.5  # a step is made within so many rows, and is so many deviations of other such moves
-_EVEN = 4.0  # a t statistic of seven steps
+_MOST_OF_IT = 0.8  # of a step; a jump back by so much ends it
 _AWAY = 0.3  # of its size; a departure lasts while its metric is this far out
 
 
@@ -63,25 +62,12 @@ def _lasts(shape: Shape, rows: int) -> bool:
     return shape.start >= _LEAST_OPENING_ROWS and shape.stop - shape.start >= max(_LEAST_ROWS, LONG * rows)
 
 
-def _beats_curve(means: np.ndarray, rest: np.ndarray, degree: int) -> bool:
-    """Whether a shape that leaves this `rest` of the blocks' `means` fits clearly better than a polynomial."""
-    places = np.linspace(-1, 1, len(means))
-    curve = np.polyval(np.polyfit(places, means, degree), places)
-    return bool(np.var(means - curve) > _CORNER * np.var(rest))
-
-
 def _has_corner(parts: Parts) -> bool:
     """Whether a leak fits clearly better than a smooth curve, such as a morning's rise in traffic."""
     level, rest = (block_means(median_filter(own, 3)) for own in (parts.level, parts.rest()))
-    return _beats_curve(level, rest, degree=3)
-
-
-def _has_edges(values: np.ndarray, healthy: np.ndarray) -> bool:
-    """Whether two levels fit clearly better than a smooth curve does. In ranks, a heavy tail has no say."""
-    ranks = values.argsort(kind="stable").argsort().astype(float)
-    levels = np.where(healthy, ranks[healthy].mean(), ranks[~healthy].mean())
-    means = block_means(ranks)
-    return _beats_curve(means, means - block_means(levels), degree=5)
+    places = np.linspace(-1, 1, len(level))
+    curve = np.polyval(np.polyfit(places, level, 3), places)
+    return bool(np.var(level - curve) > _CORNER * np.var(rest))
 
 
 def _is_abrupt(values: np.ndarray, fit: Fit) -> bool:
@@ -90,6 +76,17 @@ def _is_abrupt(values: np.ndarray, fit: Fit) -> bool:
     changes = levels[_STEP_ROWS:] - levels[:-_STEP_ROWS]
     made = np.max(changes[max(row - _STEP_ROWS, 0) : row] * np.sign(fit.size), initial=0)
     return bool(made > max(_AWAY * abs(fit.size), _LEAP * min(noise_of(changes), 2 * noise_of(changes[:row]))))
+
+
+def _until_return(values: np.ndarray, fit: Fit) -> Fit:
+    """A step that ends where its metric jumps back. In a level that bends, it may fit better without that end."""
+    (start, top, stop), levels = fit.shape, median_filter(values, _LEAST_ROWS)
+    changes = (levels[_STEP_ROWS:] - levels[:-_STEP_ROWS]) * np.sign(fit.size)
+    made, later = changes[max(start - _STEP_ROWS, 0) : start].max(initial=0), changes[start : stop - _LEAST_ROWS]
+    if start < top or len(later) < _LEAST_ROWS:
+        return fit
+    back = np.flatnonzero(-later > max(_MOST_OF_IT * made, _LEAP * noise_of(np.diff(values[start:stop]))))
+    return fit._replace(shape=Shape(start, top, start + int(back[0]) + _STEP_ROWS)) if len(back) else fit
 
 
 def _stays_away(values: np.ndarray, fit: Fit) -> bool:
@@ -126,11 +123,11 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
         mended, bounds = rest, block_bounds(len(values))
         usual = np.interp(rows, (bounds[:-1] + bounds[1:]) / 2, block_levels(rest))
         noise = min(noise, noise_of(rest - usual))
-    calm, loud = jitter if fit.size > 0 else jitter[::-1]
-    scaled = bool(start == top and 0 < _PLAIN_SCALING * calm < loud)
-    if scaled and _has_edges(parts.level, healthy):
+    times = times_scaled(parts.level, healthy) if start == top else 1.0
+    scaled = times > _PLAIN_SCALING
+    if scaled and has_edges(parts.level, healthy):
         # Level and noise have moved together, so the metric has been scaled, and is judged by how many times.
-        noise = min(noise, abs(fit.size) / PLAIN_SHIFT * _PLAIN_SCALING * calm / loud)
+        noise = min(noise, abs(fit.size) / PLAIN_SHIFT * _PLAIN_SCALING / times)
     return Departure(fit.shape, fit.size, noise, mended, usual, scaled)
 
 
@@ -170,37 +167,14 @@ def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> 
     plain = support > _LEAST_SUPPORT + 2 * np.log(metrics) and (
         _has_corner(parts) if start < top else _is_abrupt(values, parts.fit)
     )
-    scales = not parts.period and (has_heavy_tail(values) or (not plain and noise_follows_level(values[:, None])[0]))
-    if scales and (heavy := fit_to_heavy_tail(values)):
-        parts, plain = parts._replace(fit=heavy), True
+    heavy, column = has_heavy_tail(values), values[:, None]
+    scales = not parts.period and (heavy or (not plain and may_be_scaled(column, block_levels(column))[0]))
+    scaled = fit_to_heavy_tail(values, metrics) if scales else None
+    if scaled and scaled.shape.start == scaled.shape.top:
+        return _without(values, parts._replace(fit=scaled)) if _lasts(scaled.shape, len(values)) else None
+    if scaled and heavy:
+        parts, plain = parts._replace(fit=scaled), True
+    parts = parts._replace(fit=_until_return(parts.level, parts.fit))
     if not (plain and parts.fit.size and _lasts(parts.fit.shape, len(values))):
         return None
     return _without(values, parts) if _stays_away(parts.level, parts.fit) else None
-
-
-def drifts(values: np.ndarray, interval: float | None) -> bool:
-    """Whether a metric moves plainly one way from its first rows to its last, or until a restart."""
-    levels = block_levels(values)
-    moves = np.abs(np.diff(levels))
-    restart = block_bounds(len(values))[moves.argmax()]
-    if moves.max() > np.ptp(levels) / 2 and restart > max(len(values) / 3, ENOUGH_ROWS):
-        return _climbs(values[:restart], interval) or _climbs(values, interval)
-    return _climbs(values, interval)
-
-
-def _climbs(values: np.ndarray, interval: float | None) -> bool:
-    line = np.linspace(0, 1, len(values))
-    slope = np.polyfit(block_means(line), block_levels(values), 1)[0]
-    if period := period_of(values - slope * line, interval):
-        # A mean over one cycle has no cycle in it. The noise is put back, to judge the move by.
-        lag, noise = round(period.rows), np.diff(values) / np.sqrt(2)
-        trend = moving_mean(values[:, None], lag)[lag // 2 : -lag // 2, 0]
-        values = trend + noise[: len(trend)]
-    eighths = np.array_split(values, 8)
-    levels = np.array([np.median(part) for part in eighths])
-    steady = abs(np.corrcoef(levels.argsort(kind="stable").argsort(), np.arange(8))[0, 1]) > 0.9
-    moved, calm = abs(levels[-1] - levels[0]), min(eighths[0], eighths[-1], key=noise_of)
-    # A random walk does as much now and then, but by uneven steps, and with more wander than noise.
-    even = moved > _EVEN * np.sqrt(7) * np.std(np.diff(levels))
-    noisy = noise_of(calm) < noise_of(np.diff(calm))
-    return bool(steady and (even or noisy) and moved > PLAIN_SHIFT * min(noise_of(calm), noise_of(np.diff(calm))))

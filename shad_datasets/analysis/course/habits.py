@@ -7,7 +7,7 @@ from ...detectors.triage import weekends
 from ...detectors.triage.cycles import Clock, Period, phases
 from ...detectors.triage.robust import ENOUGH_ROWS, moving_mean
 from ...metrics.events import find_events
-from .blocks import block_levels, misfit_of, noise_of
+from .blocks import block_levels, misfit_of, noise_of, row_noise
 from .cyclic import DAY, LEAST_PERIOD, cycle_of, has_every_phase, period_of
 
 SMOOTH = 0.2  # of a swell's height, in one row
@@ -87,10 +87,8 @@ def ends_elsewhere(values: np.ndarray, clock: Clock, least: float) -> bool:
         earlier = last - np.rint(back[len(back) // 2 :, None] * day.rows).astype(int)
         steady = moving_mean(values[:, None], 5)[:, 0]
         low, high = steady[earlier].min(axis=0), steady[earlier].max(axis=0)
-        # Under two days no cycle is known, and nothing else would speak of a leak.
-        share = (DAYS_DIFFER - 1) / (1 if rows >= 2 * day.rows else 2)
-        room = share * np.ptp(block_levels(values[: max(rows // 2, int(day.rows))]))
-    room = max(room, least * noise_of(np.diff(values[: rows // 2])) / np.sqrt(2))
+        room = (DAYS_DIFFER - 1) * np.ptp(block_levels(values[: max(rows // 2, int(day.rows))]))
+    room = max(room, least * row_noise(values[: rows // 2]))
     if weekends.weekend_rows(rows, clock)[last].any():
         low = np.minimum(low, first.min())
     return bool(max(np.median(values[last] - high), np.median(low - values[last])) > room)

@@ -2,13 +2,20 @@
 
 import numpy as np
 from scipy.ndimage import median_filter
+from scipy.special import ndtri
 
 from ...detectors.triage.robust import quantiles
-from .blocks import block_bounds, block_levels, block_means, block_rows, find_edge, in_rows
-from .shapes import TURN, Fit, Shape, shape_beside
+from .blocks import block_bounds, block_means, block_rows, in_rows
+from .shapes import Fit, Shape, shape_beside
 
 _HEAVY = 5.5  # median steps, which 1 row in 50 passes; for normal noise that is 3.5
 _NOISIER = 1.6  # times, which is worth a closer look
+_SKEWED = 1.7  # times as far up as down
+_WORTH_A_LOOK, _BY_CHANCE = 3.0, 24.0  # a z-score, and the square of one that some stretch of noise seldom has
+_MIDDLE = (0.1, 0.35, 0.6, 0.85)
+_MOST_DEGREE = 5
+_TERM, _OVER_CURVE = 4.0, 12.0  # what a curve's further term costs, and what a step must gain, as in `Fit.support`
+_CORNER = 10.0  # what each after the first must gain
 _MOST_EXCESS = 2.0  # of the variance of block means over what noise alone gives
 
 
@@ -17,9 +24,9 @@ def has_heavy_tail(values: np.ndarray) -> bool:
     return bool(np.quantile(gaps, 0.98) > _HEAVY * np.median(gaps) > 0)
 
 
-def noise_follows_level(values: np.ndarray) -> np.ndarray:
+def _noise_follows_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """For each column, whether it is far noisier where its level is high, as after a latency has tripled."""
-    levels = median_filter(block_levels(values) / 2, (5, 1))
+    levels = median_filter(levels / 2, (5, 1))
     high = levels > 0.75 * levels.min(axis=0) + 0.25 * levels.max(axis=0)
     rows = block_rows(len(values)).clip(min=1)
     # Scaled down, so that neither a step nor a sum can overflow.
@@ -30,8 +37,63 @@ def noise_follows_level(values: np.ndarray) -> np.ndarray:
     return np.asarray((loud / np.maximum(_NOISIER, 1 + 7 / np.sqrt(fewest)) > calm) & (calm > 0))
 
 
-def fit_to_heavy_tail(values: np.ndarray) -> Fit | None:
-    """The same on a logarithmic scale, where the noise of a latency does not grow with its level.
+def _shifts_in_rank(values: np.ndarray) -> np.ndarray:
+    """For each column, whether it has a long upper tail, and a stretch with far too many rows on one side of it all."""
+    own = values[block_rows(len(values))] / 2
+    low, middle, high = quantiles(own.reshape(-1, values.shape[1]), 0.05, 0.5, 0.95)
+    skewed = (middle > low) & ((high - middle) / _SKEWED > middle - low)
+    sides = np.sign(own[..., skewed] - middle[skewed]).sum(axis=1)
+    sums, count = np.cumsum([0 * sides[0], *(sides - sides.mean(axis=0))], axis=0), len(sides)
+    widths = range(max(count // 12, 1), count, 2)
+    sizes = [
+        np.abs(sums[width:] - sums[:-width]).max(axis=0) / np.sqrt(width * (1 - width / count)) for width in widths
+    ]
+    skewed[skewed.copy()] = np.max(sizes, axis=0) > _WORTH_A_LOOK * np.sqrt(own.shape[1])
+    return np.asarray(skewed)
+
+
+def may_be_scaled(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Which columns may have doubled or halved within their noise. The `levels` are those of their blocks."""
+    return np.asarray(_noise_follows_level(values, levels) | _shifts_in_rank(values))
+
+
+def times_scaled(values: np.ndarray, some: np.ndarray) -> float:
+    """How many times as large the higher are as the lower, of `some` rows and the rest. A metric's 0 is not known.
+
+    So their noise tells, or else their height over the foot from which a long tail is even on a logarithmic scale.
+    """
+    lower, higher = sorted((values[some], values[~some]), key=np.median)
+    calm, loud = (np.diff(np.quantile(own, _MIDDLE)) for own in (lower, higher))
+    if not (calm.all() and loud.all()):
+        return 1.0
+    times = np.exp(np.log(loud / calm).mean())
+    down, up = np.diff(np.quantile(most := max(lower, higher, key=len), [0.1, 0.5, 0.9]))
+    if up > _SKEWED * down and has_heavy_tail(most):
+        foot = min(np.median(most) - up * down / (up - down), lower.min())
+        times = max(times, (np.median(higher) - foot) / (np.median(lower) - foot))
+    return float(times)
+
+
+def _best_edge(squeezed: np.ndarray, row: int, first: int, stop: int) -> int:
+    """The likeliest row of a step near this one, where the rows from `first` to `stop` have no other."""
+    if not first < row < stop:
+        return row
+    before, after = squeezed[first:row].mean(), squeezed[row:stop].mean()
+    return first + 1 + int(np.cumsum((squeezed[first:stop] - (before + after) / 2) * (after - before))[:-1].argmin())
+
+
+def has_edges(values: np.ndarray, some: np.ndarray) -> bool:
+    """Whether a level for `some` rows and one for the rest is clearly likelier than any smooth curve."""
+    ranks = ndtri((values.argsort(kind="stable").argsort() + 0.5) / len(values))  # a heavy tail has no say in them
+    steps = np.var(ranks - np.where(some, ranks[some].mean(), ranks[~some].mean()))
+    terms = np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, len(values)), _MOST_DEGREE))[0]
+    curves = np.var(ranks) - np.cumsum(np.square(ranks @ terms[:, 1:])) / len(values)
+    support = len(values) * np.log(curves / steps) + _TERM * np.arange(_MOST_DEGREE)
+    return bool(support.min() > _OVER_CURVE)
+
+
+def fit_to_heavy_tail(values: np.ndarray, metrics: int) -> Fit | None:
+    """A step or leak in one of so many metrics, on a logarithmic scale where noise does not grow with the level.
 
     So much noise would hide a random walk, which then explains anything. It is enough that the shape leaves only noise.
     """
@@ -44,9 +106,15 @@ def fit_to_heavy_tail(values: np.ndarray) -> Fit | None:
     rough = shape_beside(block_means(squeezed), np.empty((len(bounds) - 1, 0)))
     start, top, stop = in_rows(rough.shape, squeezed)
     # That scale bends a leak, and a mean blurs a step, so their corners are placed again.
-    middle = find_edge(squeezed, max((start + top) // 2, 1), max(top - start, 2 * bounds[1]))
+    middle = max((start + top) // 2, 1)
+    for _ in range(2):
+        middle = _best_edge(squeezed, middle, 0, stop)
+        stop = _best_edge(squeezed, stop, middle, len(values))
+    top = min(top, stop)
     starts = bounds[(bounds >= start - 3 * bounds[1]) & (bounds < (start + 2 * top) / 3)] if start < top else []
     shapes = [Shape(middle, middle, stop), *(Shape(int(row), end, stop) for row in starts for end in {top, stop})]
+    # A few rows at either end may look like the other level by chance.
+    shapes += [Shape(row, row, len(values)) for row in (middle, stop)]
     fits = []
     for shape in shapes:
         heights = shape.heights(len(values))
@@ -54,12 +122,15 @@ def fit_to_heavy_tail(values: np.ndarray) -> Fit | None:
             base = np.median(values[heights == 0])
             size = np.median((values[high] - base) / heights[high])
             misfit = np.var(squeezed - squeeze(base + size * heights))
-            if shape.start < shape.top:
-                misfit *= 1 + TURN / len(values)
+            corners = (shape.start < shape.top) + (shape.stop < len(values))
+            misfit *= 1 + _CORNER * corners / len(values)
             fits.append((misfit, Fit(shape, float(size), 0.0), base))
     if not fits:
         return None
     _, fit, base = min(fits)
     left = squeezed - squeeze(base + fit.size * fit.shape.heights(len(values)))
-    before, after = (np.var(block_means(own)) * bounds[1] for own in (squeezed, left))
-    return fit if after < _MOST_EXCESS * np.var(left) and before > 2 * after else None
+    after = np.var(block_means(left)) * bounds[1]
+    support = len(values) * (np.var(squeezed) - np.var(left)) - (_BY_CHANCE + 2 * np.log(metrics)) * max(
+        after, np.var(left)
+    )
+    return fit if after < _MOST_EXCESS * np.var(left) and support > 0 else None

@@ -17,7 +17,7 @@ _LEAST_SHARE = 1 / 12  # of the blocks that a shape covers; what is briefer cann
 TURN = 4.0  # what each corner after the first must add to the support
 _OVER_BEND = 4.0
 _MOST_WANDER = 0.1  # the deviation of what a leak leaves, over its size
-_WALKS, _BENDS = np.logspace(-2, 2, 7), np.logspace(-4, 2, 7)  # variances of a block's move, over that of its noise
+_WALKS, BENDS = np.logspace(-2, 2, 7), np.logspace(-4, 2, 7)  # variances of a block's move, over that of its noise
 
 
 class Shape(NamedTuple):
@@ -42,11 +42,27 @@ class Fit(NamedTuple):
 class _Tables(NamedTuple):
     shapes: list[Shape]
     heights: np.ndarray  # (shape, block)
+    squares: np.ndarray  # the sum of those of each shape
     is_step: np.ndarray
     turns: np.ndarray  # the cost of each shape's corners
     precisions: np.ndarray  # (covariance, block, block), blind to a constant
     costs: np.ndarray  # each covariance's log-determinant
     energies: np.ndarray  # (covariance, shape): heights @ precision @ heights
+
+
+def bend_covariance(count: int) -> np.ndarray:
+    """That of a level whose slope walks at random, from any slope at first."""
+    bend = np.column_stack([np.tri(count) @ np.tri(count), count * np.arange(count)])
+    return np.asarray(bend @ bend.T)
+
+
+def blind_to_level(wanders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The precisions and log-determinants of `(..., block, block)` covariances beside noise of variance 1."""
+    noise = np.eye(wanders.shape[-1])
+    # Differences take the constant out.
+    differences = np.diff(noise, axis=0)
+    covariances = differences @ (noise + wanders) @ differences.T
+    return differences.T @ np.linalg.inv(covariances) @ differences, np.linalg.slogdet(covariances)[1]
 
 
 @cache
@@ -57,16 +73,13 @@ def _tables(count: int) -> _Tables:
             # A leak until a restart or the end, one that meets a ceiling, and a step.
             shapes += [Shape(start, end, end), Shape(start, end, count), Shape(max(start, 1), max(start, 1), end)]
     heights = np.array([shape.heights(count) for shape in shapes])
-    # Differences take the constant out.
-    differences, walk = np.diff(np.eye(count), axis=0), np.tri(count)
-    bend = np.column_stack([walk @ walk, count * np.arange(count)])  # with any slope at first
-    wanders = [0 * walk, *(own * walk @ walk.T for own in _WALKS), *(own * bend @ bend.T for own in _BENDS)]
-    covariances = differences @ (np.eye(count) + wanders) @ differences.T
-    precisions = differences.T @ np.linalg.inv(covariances) @ differences
+    walk, bend = np.tri(count) @ np.tri(count).T, bend_covariance(count)
+    wanders = [0 * walk, *(own * walk for own in _WALKS), *(own * bend for own in BENDS)]
+    precisions, costs = blind_to_level(np.array(wanders))
     energies = np.array([np.sum(heights @ precision * heights, axis=1) for precision in precisions])
     is_step = np.array([shape.start == shape.top for shape in shapes])
     turns = np.array([TURN * ((start < top < stop) + (stop < count)) for start, top, stop in shapes], np.float32)
-    return _Tables(shapes, heights, is_step, turns, precisions, np.linalg.slogdet(covariances)[1], energies)
+    return _Tables(shapes, heights, np.square(heights).sum(axis=1), is_step, turns, precisions, costs, energies)
 
 
 def best_shape(levels: np.ndarray) -> Fit:
@@ -87,7 +100,7 @@ def best_shape(levels: np.ndarray) -> Fit:
         if not tables.is_step[shape]:  # a bend would take a share of any slope
             size = np.polyfit(tables.heights[shape], levels, 1)[0]
         # A walk takes any shape by chance, so it must be beaten by more than a bend, which has no corner to offer.
-        support = min(gains[: -len(_BENDS)].min(), _OVER_BEND * gains[-len(_BENDS) :].min())
+        support = min(gains[: -len(BENDS)].min(), _OVER_BEND * gains[-len(BENDS) :].min())
         return Fit(tables.shapes[shape], float(size), float(support)), np.std(levels - size * tables.heights[shape])
 
     fit, wander = best(with_shape)
@@ -99,16 +112,22 @@ def best_shape(levels: np.ndarray) -> Fit:
 def shape_beside(levels: np.ndarray, others: np.ndarray) -> Fit:
     """The same by plain least squares, beside any mix of the `(block, term)` others. Its support is not measured."""
     tables, basis = _tables(len(levels)), linalg.orth(np.column_stack([np.ones(len(levels)), others]), rcond=1e-2)
-    heights = tables.heights - tables.heights @ basis @ basis.T
-    products, energies = heights @ levels, np.square(heights).sum(axis=1) + 1e-9
+    products = tables.heights @ (levels - basis @ (levels @ basis))
+    energies = (tables.squares - np.square(tables.heights @ basis).sum(axis=1)).clip(min=1e-9)
     shape = np.argmax(products**2 / energies)
     return Fit(tables.shapes[shape], float(products[shape] / energies[shape]), 0.0)
 
 
-def shape_by_gram(products: np.ndarray, gram: np.ndarray) -> Fit:
-    """The same from the normal equations of a fit that gives each block a level of its own."""
+def energies_by_gram(gram: np.ndarray) -> np.ndarray:
+    """Each shape's sum of squares, from the normal equations of a fit that gives each block a level of its own."""
+    heights = _tables(len(gram)).heights
+    return np.asarray(np.einsum("ij,ij->i", heights @ gram, heights) + 1e-6)
+
+
+def shape_by_energies(products: np.ndarray, energies: np.ndarray) -> Fit:
+    """The best shape from those, and the blocks' side of the equations."""
     tables = _tables(len(products))
-    products, energies = tables.heights @ products, np.sum(tables.heights @ gram * tables.heights, axis=1) + 1e-6
+    products = tables.heights @ products
     shape = np.argmax(products**2 / energies)
     return Fit(tables.shapes[shape], float(products[shape] / energies[shape]), 0.0)
 

@@ -7,7 +7,7 @@ from .robust import blocks
 
 _LEAST_RISES = 12
 _LEAST_RARE_RISES = 3
-_FIRST_TEETH, _SAME_FLOOR = 3, 0.25  # of a fall
+_LEAST_TEETH, _SAME_FLOOR = 3, 0.25  # of a fall
 
 
 def find_counters(parts: list[np.ndarray]) -> np.ndarray:
@@ -38,8 +38,9 @@ def find_rare_counters(parts: list[np.ndarray]) -> np.ndarray:
 def find_sawteeth(parts: list[np.ndarray], complete: bool) -> np.ndarray:
     """Which metrics rise and fall as counters do, but are gauges, such as memory that is freed again and again.
 
-    A counter always restarts from the same floor. Such a gauge does so at first, and a leak then moves its floor.
-    Where rows are still to come, and so are not `complete`, a floor far above 0 has to tell.
+    A counter always restarts from the same floor. Such a gauge falls by about as much each time, and a fault moves
+    its floor.
+    Where the next fall is still to come, as when the rows are not `complete`, a floor far above 0 has to tell.
     """
     gauges = np.zeros(parts[0].shape[1], dtype=bool)
     rises = sum(np.sum(part[1:1024] >= part[:-1][:1023], axis=0) for part in parts)
@@ -47,10 +48,13 @@ def find_sawteeth(parts: list[np.ndarray], complete: bool) -> np.ndarray:
     for column in np.flatnonzero(rises > 9 * falls):
         own = np.concatenate([np.append(part[:, column], np.nan) for part in parts]) / 4
         rows = np.flatnonzero(own[1:] < own[:-1])
-        if len(rows) > _FIRST_TEETH:
-            floors, room = own[rows + 1], _SAME_FLOOR * np.median((own[rows] - own[rows + 1])[:_FIRST_TEETH])
-            moves = np.ptp(floors) > 2 * room if complete else floors.min() > room
-            gauges[column] = moves and np.ptp(floors[:_FIRST_TEETH]) < room
+        if len(rows) >= _LEAST_TEETH:
+            floors, drops = own[rows + 1], own[rows] - own[rows + 1]
+            room = _SAME_FLOOR * np.median(drops)
+            outgrows = not complete or np.nanmax(own) > np.median(own[rows]) + 2 * room
+            moves = np.ptp(floors) > 2 * room or (floors.min() > room and outgrows)
+            alike = np.mean(np.abs(drops - np.median(drops)) < room) > 0.6 or np.ptp(floors[:_LEAST_TEETH]) < room
+            gauges[column] = moves and alike
     return gauges
 
 
