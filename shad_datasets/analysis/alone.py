@@ -25,18 +25,19 @@ from ..detectors.triage.units import ROUNDING
 from ..detectors.triage.views import LEVEL_ROWS
 from ..detectors.windows import spread
 from ..metrics.events import find_events
-from .course.blocks import block_levels, misfit_of, noise_of, row_noise
+from .course.blocks import beyond_chance, block_levels, misfit_of, noise_of, row_noise
 from .course.calendar import Calendar
 from .course.cyclic import DAY, cycle_of, has_every_phase
 from .course.departures import LONG, PLAIN_SHIFT, Departure, find_death, find_departure, find_in_calendar
 from .course.habits import DAYS_DIFFER, daily_peaks, day_of, habit_of, is_one_peak, with_stand_ins
 from .course.heavy_tails import may_be_scaled
-from .course.settling import is_unsettled, only_cycle, swell_rows
+from .course.settling import is_unsettled, only_cycle, only_restarts, swell_rows
 from .learning import learn
 
 _MOST_DEPARTURES = 4  # of one metric
 _FARTHEST = 1e9  # times the first rows' noise; beyond it, rounding would drown that noise
 _FIRST_ROWS, _SCREENED_ROWS = 16, 2**11
+_CALMER = 1.8  # times
 _MOST_MARGINS = 1e3
 
 
@@ -98,8 +99,10 @@ def _moving(readings: np.ndarray, sensitivity: float) -> np.ndarray:
     steps = np.abs(_steps(readings))
     # A fault may be far noisier than the rows before or after it.
     quarter = len(steps) // 4
-    ends = np.min([median(own) for own in (steps[: quarter // 6 + 12], steps[:quarter], steps[-quarter:])], axis=0)
-    noise = np.where(ends < 0.55 * median(steps), ends / 2, median(steps))
+    noise = typical = median(steps)
+    for part in (steps[: quarter // 6 + 12], steps[:quarter], steps[-quarter:]):
+        calm = median(part)
+        noise = np.minimum(noise, np.where(calm < typical / beyond_chance(len(part), _CALMER), calm / 2, typical))
     moves = 2 * np.ptp(lasting, axis=0) / PLAIN_SHIFT * sensitivity > noise
     moves |= may_be_scaled(readings, levels)
     return np.flatnonzero(moves | ((np.mean(steps == 0, axis=0) > 0.5) & (steps[0] > 0)))
@@ -212,7 +215,7 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
             return False
         if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None and is_one_peak(peaks, start, stop):
             return False
-        if found.is_restart or (found.is_early and start < top):
+        if (start == top and only_restarts(own)) or (found.is_early and start < top):
             course.unsettled.append(column)
             return False
         if found.is_early:

@@ -17,9 +17,10 @@ from ..detectors.triage.robust import moving_mean
 from ..detectors.triage.weekends import weekend_rows
 from ..detectors.windows import spread
 from .alone import Course
-from .course.blocks import misfit_of, row_noise
+from .course.blocks import loudest_noise, misfit_of
 from .course.cyclic import DAY
 from .course.habits import is_one_peak
+from .course.settling import only_restarts
 from .incidents import Incident
 from .signs import LASTING_ROWS, strengths
 from .timeline import Timeline
@@ -31,7 +32,7 @@ _WORKING_DAYS = 5  # a longer series shows what its weekend may be
 _MOSTLY = 0.7  # of the lower rows, if a weekend is why they are
 _MOST_EDGE = 0.2  # of a gentle change, by which its level may leave its mean over an hour
 _LEAST_EDGE, _SPIKE = 2.0, 6.0  # deviations of the noise nearby
-_FEW_ROWS, _NOISE_ROWS = 5, 24
+_FEW_ROWS = 5
 
 
 class Reading(IntEnum):
@@ -67,12 +68,12 @@ class _Manner(NamedTuple):
         own = values[first : rows.stop + 2 * hour].astype(float)
         level = median_filter(own, _FEW_ROWS, mode="nearest")
         edge = np.abs(level - moving_mean(level[:, None], hour | 1)[:, 0]).max()
-        noise = max(map(row_noise, np.array_split(own, np.clip(len(own) // _NOISE_ROWS, 1, 8))))
+        noise = loudest_noise(own)
         inside, outside = level[rows.start - first : rows.stop - first], spread(values[calm], 2**11)
         height, lately = np.ptp(inside), inside[-1] - inside[3 * (len(inside) - 1) // 4]
         return cls(
             jumps=bool(edge >= max(_MOST_EDGE * np.ptp(level), _LEAST_EDGE * noise)),
-            spikes=bool(np.abs(own - level).max() > _SPIKE * noise),
+            spikes=bool(np.abs(own - level).max() > _SPIKE * max(noise, np.median(np.abs(np.diff(own))))),
             outgrows=bool(calm.any() and height > np.ptp(median_filter(outside, _FEW_ROWS))),
             runs_away=bool(rows.stop == len(values) and lately * np.sign(inside[-1] - inside[0]) > height / 8),
         )
@@ -80,6 +81,8 @@ class _Manner(NamedTuple):
 
 def _may_be_habit(own: slice, calm: np.ndarray, higher: bool, day: float, clock: Clock) -> bool:
     """Whether a day or a weekend could hold these rows, with no `calm` ones at such hours of such a day to deny it."""
+    if not calm.any():
+        return True
     rows = np.arange(own.start, own.stop)
     # The users' weekend may begin or end half a day from the clock's.
     east, west = (weekend_rows(len(calm), clock, zone) for zone in (12, -12))
@@ -89,9 +92,7 @@ def _may_be_habit(own: slice, calm: np.ndarray, higher: bool, day: float, clock:
     # A quiet day cannot show that a busy one is too high, nor a busy day that a quiet one is too low.
     alike = quietest[others] >= busiest[rows] if higher else busiest[others] <= quietest[rows]
     witnessed = (alike & calm[others] & (others == rows + lags)).any(axis=0)
-    weekly = (
-        calm.any() and len(calm) < _WORKING_DAYS * day and np.mean(quietest[calm if higher else own] == 0) > _MOSTLY
-    )
+    weekly = len(calm) < _WORKING_DAYS * day and np.mean(quietest[calm if higher else own] == 0) > _MOSTLY
     fits_a_day = len(rows) <= _MOST_HOURS * day / 24 or day == len(calm)
     return bool(witnessed.mean() < _LEAST_WITNESSED and (fits_a_day or weekly))
 
@@ -110,6 +111,8 @@ def _read_metric(
     manner = _Manner.of(values, rows, seen, max(round(day / 24), _FEW_ROWS))
     brief, ongoing = last + 1 - first < _LEAST_HOURS * day / 24, own.stop == len(calm)
     steps = manner.jumps or any(first <= row <= last for row in course.jumps.get(column, ()))
+    if column in course.unsettled and ongoing and steps and not manner.spikes and only_restarts(values):
+        return Reading.QUESTION
     if manner.spikes or (brief and (steps or (manner.outgrows and not ongoing))):
         return Reading.FAULT
     leaks = manner.runs_away and (departed or manner.outgrows)
@@ -172,7 +175,7 @@ def with_doubts(incidents: list[Incident], course: Course | None, timeline: Time
 
 def other_reading(incident: Incident) -> str:
     """For an incident that is not certain."""
-    if incident.first_row == 0:
+    if incident.first_row == 0 and not incident.ongoing:
         return f"if these rows are the healthy ones, a fault began in row {incident.last_row + 1}. A reference tells."
-    recovery = ", or its recovery from a fault in the rows before" if incident.ongoing else ""
+    recovery = ", or its recovery from a fault in the rows before" if incident.ongoing and incident.first_row else ""
     return f"this may be what the metric does at such hours{recovery}. A reference tells."

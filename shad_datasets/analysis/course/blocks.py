@@ -8,7 +8,7 @@ from ...detectors.windows import spread
 from .shapes import MOST_BLOCKS, Fit, Shape, best_shape
 
 SAMPLE_ROWS = 2**10
-_LEAST_BLOCK_ROWS = 3
+_LEAST_BLOCK_ROWS, _NOISE_ROWS = 3, 24
 
 
 def block_bounds(rows: int) -> np.ndarray:
@@ -43,6 +43,16 @@ def noise_of(gaps: np.ndarray) -> float:
 def row_noise(values: np.ndarray) -> float:
     """The same from the changes between rows, which a slow level has no part in."""
     return float(noise_of(np.diff(values)) / np.sqrt(2))
+
+
+def loudest_noise(values: np.ndarray) -> float:
+    """The same in the noisiest of up to eight stretches, as noise may grow with the level."""
+    return max(map(row_noise, np.array_split(values, np.clip(len(values) // _NOISE_ROWS, 1, 8))))
+
+
+def beyond_chance(rows: np.ndarray | int, least: float) -> np.ndarray:
+    """How many times the noise of so many rows must differ from the rest's to be no luck, and at `least`."""
+    return np.asarray(np.maximum(least, 1 + 7 / np.sqrt(rows)))
 
 
 def misfit_of(rest: np.ndarray) -> float:

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ...detectors.triage.cycles import Clock
+from ...detectors.triage.jumps import excursions
 from ...metrics.events import find_events
-from .blocks import block_bounds, block_levels, block_means, noise_of
+from .blocks import block_bounds, block_levels, block_means, loudest_noise, noise_of
 from .calendar import fit_to_calendar, period_beside_shape
 from .cyclic import Parts, cycle_of, has_every_phase, split
 from .habits import habit_of, with_stand_ins
@@ -28,7 +29,9 @@ _LEAST_DEAD_ROWS, _MOST_REPEATS = 32, 0.2  # the share of its other rows in whic
 _LEAST_SUPPORT = 28.0  # a random walk seldom gives as much
 _CORNER = 1.2  # times the variance that a leak leaves, which a smooth curve must leave
 _STEP_ROWS, _LEAP = 4, 3.5  # a step is made within so many rows, and is so many deviations of other such moves
-_MOST_OF_IT = 0.8  # of a step; a jump back by so much ends it
+_APART = 0.1  # of a metric's range
+_MOST_EXCURSIONS = 2
+_JUMP = 6.0  # deviations of the noise
 _AWAY = 0.3  # of its size; a departure lasts while its metric is this far out
 
 
@@ -41,14 +44,6 @@ class Departure(NamedTuple):
     mended: np.ndarray  # the metric as it would have been without it
     usual: np.ndarray  # the same with no noise
     scaled: bool = False  # whether its noise has doubled or halved with its level
-
-    @property
-    def is_restart(self) -> bool:
-        """Whether it only undoes a steady climb, as when memory is freed."""
-        levels = block_levels(self.mended)
-        line = np.linspace(-0.5, 0.5, len(levels))
-        climb = np.polyfit(line, levels, 1)[0]
-        return bool(-climb / self.size > 0.7 and np.std(levels - climb * line) < 0.05 * abs(climb))
 
     @property
     def is_early(self) -> bool:
@@ -75,18 +70,22 @@ def _is_abrupt(values: np.ndarray, fit: Fit) -> bool:
     levels, row = median_filter(values, 3), fit.shape.start
     changes = levels[_STEP_ROWS:] - levels[:-_STEP_ROWS]
     made = np.max(changes[max(row - _STEP_ROWS, 0) : row] * np.sign(fit.size), initial=0)
+    # Part of a ramp is no step.
+    beside = (changes[max(row - 3 * _STEP_ROWS, 0) : max(row - _STEP_ROWS, 1)], changes[row : row + 2 * _STEP_ROWS])
+    made -= max([0, *(np.median(own) * np.sign(fit.size) for own in beside if len(own))])
     return bool(made > max(_AWAY * abs(fit.size), _LEAP * min(noise_of(changes), 2 * noise_of(changes[:row]))))
 
 
-def _until_return(values: np.ndarray, fit: Fit) -> Fit:
-    """A step that ends where its metric jumps back. In a level that bends, it may fit better without that end."""
-    (start, top, stop), levels = fit.shape, median_filter(values, _LEAST_ROWS)
-    changes = (levels[_STEP_ROWS:] - levels[:-_STEP_ROWS]) * np.sign(fit.size)
-    made, later = changes[max(start - _STEP_ROWS, 0) : start].max(initial=0), changes[start : stop - _LEAST_ROWS]
-    if start < top or len(later) < _LEAST_ROWS:
-        return fit
-    back = np.flatnonzero(-later > max(_MOST_OF_IT * made, _LEAP * noise_of(np.diff(values[start:stop]))))
-    return fit._replace(shape=Shape(start, top, start + int(back[0]) + _STEP_ROWS)) if len(back) else fit
+def _brief_excursions(values: np.ndarray) -> np.ndarray:
+    """How far each row is displaced between a jump and a jump back soon after. Either alone would pass for a step."""
+    displaced, never = np.zeros(len(values)), np.zeros(len(values), dtype=bool)
+    levels = median_filter(values, _LEAST_ROWS)  # two spikes have such jumps too
+    found = list(excursions(levels, _JUMP * loudest_noise(values) or np.inf, never))
+    # More are part of a cycle.
+    for rows, sizes in found if len(found) <= _MOST_EXCURSIONS else ():
+        if rows.stop < len(values) and len(sizes) < LONG * len(values):
+            displaced[rows] = sizes
+    return displaced
 
 
 def _stays_away(values: np.ndarray, fit: Fit) -> bool:
@@ -101,7 +100,10 @@ def _stays_away(values: np.ndarray, fit: Fit) -> bool:
     stretches = np.array_split(late, np.clip(len(late) // 8, 1, 8 if start == top else 2))
     levels = np.array([np.median(part) for part in stretches])
     # A metric that swings widely by itself may pass its old level, but does not come to rest there.
-    swings = start == top and levels[0] > _AWAY and np.ptp(levels) > 1 and np.abs(levels[-2:]).max() > _AWAY
+    before = np.ptp(np.quantile(way[:start], [0.1, 0.9])) if start > _LEAST_ROWS else 0
+    moves = np.ptp(levels) > 1 or before > _AWAY + PLAIN_SHIFT * noise_of(np.diff(way[:start]))
+    rests = np.abs(levels[-2:]).max() <= min(_AWAY, PLAIN_SHIFT * noise_of(np.diff(late)))
+    swings = start == top and levels[0] > _AWAY and moves and not rests
     return bool(swings or levels.min() > _AWAY)
 
 
@@ -123,6 +125,9 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
         mended, bounds = rest, block_bounds(len(values))
         usual = np.interp(rows, (bounds[:-1] + bounds[1:]) / 2, block_levels(rest))
         noise = min(noise, noise_of(rest - usual))
+    elif start == top and not period:
+        # The healthy rows may swing, which is no part of the noise that a jump is judged by.
+        noise = min(noise, max(jitter))
     times = times_scaled(parts.level, healthy) if start == top else 1.0
     scaled = times > _PLAIN_SCALING
     if scaled and has_edges(parts.level, healthy):
@@ -161,6 +166,27 @@ def find_in_calendar(values: np.ndarray, clock: Clock) -> Departure | None:
 
 def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> Departure | None:
     """The plainest step or leak in one of so many metrics, if it has one. Its values have no blanks."""
+    brief = _brief_excursions(values)
+    if found := _plainest(values - brief, interval, metrics) or _apart(values - brief):
+        found = found._replace(mended=found.mended + brief * (found.shape.heights(len(values)) == 0))
+    return found
+
+
+def _apart(values: np.ndarray) -> Departure | None:
+    """A step to a range of values that the other rows never come near, however the metric moves within each."""
+    levels = median_filter(values, _LEAST_OPENING_ROWS)
+    ordered = np.sort(levels)
+    gaps = np.diff(ordered)
+    above = levels > ordered[gaps.argmax()]
+    runs = find_events(above != above[0])
+    if len(runs.starts) != 1 or gaps.max() <= max(_APART * np.ptp(levels), PLAIN_SHIFT * loudest_noise(values)):
+        return None
+    start, stop = int(runs.starts[0]), int(runs.stops[0])
+    fit = Fit(Shape(start, start, stop), float(np.median(values[start:stop]) - np.median(values[above == above[0]])), 0)
+    return _without(values, Parts(fit, values, 0 * values, None)) if _lasts(fit.shape, len(values)) else None
+
+
+def _plainest(values: np.ndarray, interval: float | None, metrics: int) -> Departure | None:
     parts = split(values, interval)
     (start, top, _), _, support = parts.fit
     # Any of the metrics might have been the one to look so by chance.
@@ -174,7 +200,6 @@ def find_departure(values: np.ndarray, interval: float | None, metrics: int) -> 
         return _without(values, parts._replace(fit=scaled)) if _lasts(scaled.shape, len(values)) else None
     if scaled and heavy:
         parts, plain = parts._replace(fit=scaled), True
-    parts = parts._replace(fit=_until_return(parts.level, parts.fit))
     if not (plain and parts.fit.size and _lasts(parts.fit.shape, len(values))):
         return None
     return _without(values, parts) if _stays_away(parts.level, parts.fit) else None

@@ -5,7 +5,7 @@ from scipy.ndimage import median_filter
 from scipy.special import ndtri
 
 from ...detectors.triage.robust import quantiles
-from .blocks import block_bounds, block_means, block_rows, in_rows
+from .blocks import beyond_chance, block_bounds, block_means, block_rows, in_rows
 from .shapes import Fit, Shape, shape_beside
 
 _HEAVY = 5.5  # median steps, which 1 row in 50 passes; for normal noise that is 3.5
@@ -32,9 +32,8 @@ def _noise_follows_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     # Scaled down, so that neither a step nor a sum can overflow.
     steps = np.sort(np.abs(values[rows] / 2 - values[rows - 1] / 2), axis=1)[:, rows.shape[1] // 2] / len(high)
     loud, calm = ((steps * own).sum(axis=0) / own.sum(axis=0).clip(min=1) for own in (high, ~high))
-    # The noise of a few rows is often far from the rest's by luck.
     fewest = np.minimum(high.sum(axis=0), (~high).sum(axis=0)).clip(min=1) * rows.shape[1]
-    return np.asarray((loud / np.maximum(_NOISIER, 1 + 7 / np.sqrt(fewest)) > calm) & (calm > 0))
+    return np.asarray((loud / beyond_chance(fewest, _NOISIER) > calm) & (calm > 0))
 
 
 def _shifts_in_rank(values: np.ndarray) -> np.ndarray:

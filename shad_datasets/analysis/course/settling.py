@@ -21,6 +21,8 @@ _MEMORIES = (1 / 48, 1 / 20, 1 / 8)  # of the series; for so long a level that w
 _WANDERS = np.logspace(-0.5, 2, 5)  # its variance, over that of a block's noise
 _LEAST_SUPPORT = 8.0  # twice the logarithm of the ratio of the likelihoods
 _PART = 0.2  # of a slow level's range
+_RESTART = 8.0  # deviations of the noise
+_STRAIGHT = 0.03  # of a climb, by which a level leaves its line
 _STEADY = 0.9  # the correlation of a level's rank with time
 
 
@@ -64,6 +66,18 @@ def only_cycle(values: np.ndarray, clock: Clock, least: float) -> tuple[Period, 
     return period, np.minimum(np.abs(values - cycle), np.abs(values - nearby)) < swing / 2
 
 
+def only_restarts(values: np.ndarray) -> bool:
+    """Whether a level climbs at one pace but for like jumps back, as memory does when it is freed."""
+    moves = np.diff(median_filter(values, 3))
+    way = np.sign(np.median(np.diff(block_levels(values))))
+    back = way * moves < -max(_RESTART * row_noise(values), _PART * np.ptp(values))
+    if not back.any() or np.ptp(moves[back]) > _PART * np.abs(moves[back]).max():
+        return False
+    levels = block_levels(values - np.cumsum([0, *(moves * back)]))
+    climb = np.polyfit(line := np.linspace(0, 1, len(levels)), levels, 1)[0]
+    return bool(np.std(levels - climb * line) < _STRAIGHT * abs(climb))
+
+
 def swell_rows(values: np.ndarray) -> np.ndarray:
     """The rows that keep to a slow level, if that both rises and falls. A fault in them would show by its edges."""
     slow = median_filter(values, len(values) // 6 | 1)
@@ -83,7 +97,4 @@ def is_unsettled(values: np.ndarray, clock: Clock, least: float) -> bool:
     period = period_of(values - np.polyfit(line, values, 1)[0] * line, clock.interval)
     if period and len(values) >= 2 * period.rows:
         return _climbs(values, period, least)
-    # A jump, such as the restart that ends a leak, would make a curve look like a walk.
-    moves = np.diff(levels)
-    usual, most = np.median(moves), least * noise_of(moves)
-    return _bends(levels) or _bends(np.cumsum([0, *np.where(np.abs(moves - usual) > most, usual, moves)]))
+    return _bends(levels) or only_restarts(values)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from ..windows import spread
-from .robust import blocks, quantiles
+from .robust import block_starts, quantiles
 
 _SHORTEST = 12  # rows; the forecast sees anything shorter
 _LEAST_PROMINENCE = 0.12
@@ -33,9 +33,10 @@ class Period(NamedTuple):
 
 def _tamed(standard: np.ndarray) -> np.ndarray:
     """Held within what each metric reaches in several stretches, so that one spike cannot drown a cycle."""
-    parts = blocks(standard)
-    low = quantiles(np.array([part.min(axis=0) for part in parts]), 0.15)[0]
-    high = quantiles(np.array([part.max(axis=0) for part in parts]), 0.88)[0]
+    # Each metric's rows lie together, which makes the reductions quick.
+    starts, metrics = block_starts(len(standard)), np.ascontiguousarray(standard.T)
+    low = quantiles(np.minimum.reduceat(metrics, starts, axis=1).T, 0.15)[0]
+    high = quantiles(np.maximum.reduceat(metrics, starts, axis=1).T, 0.88)[0]
     return standard.clip(low, high)
 
 

@@ -1,5 +1,7 @@
 """Statistics of each metric that a fault cannot move, so long as it covers under half of the rows."""
 
+from itertools import pairwise
+
 import numpy as np
 import scipy
 
@@ -22,9 +24,15 @@ def median(values: np.ndarray) -> np.ndarray:
     return quantiles(values, 0.5)[0]
 
 
+def block_starts(rows: int) -> np.ndarray:
+    """The first row of each of `blocks`. The first ones take a row more, as far as there are rows left over."""
+    numbers = np.arange(min(max(rows // _LEAST_BLOCK_ROWS, 1), _BLOCKS))
+    return np.asarray(numbers * (rows // len(numbers)) + np.minimum(numbers, rows % len(numbers)))
+
+
 def blocks(values: np.ndarray) -> list[np.ndarray]:
     """Stretches of equal length. A fault spoils those that it touches, and leaves the median of them all alone."""
-    return np.array_split(values, int(np.clip(len(values) // _LEAST_BLOCK_ROWS, 1, _BLOCKS)))
+    return [values[start:stop] for start, stop in pairwise([*block_starts(len(values)).tolist(), len(values)])]
 
 
 def typical_peak(gaps: np.ndarray) -> np.ndarray:
