@@ -259,10 +259,11 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         course.beyond[column] = beyond
     if traits.catalogued or column in course.routine:
         return
-    if is_unsettled(*_sample(own, clock), PLAIN_SHIFT / sensitivity):
+    unsettled = is_unsettled(*_sample(own, clock), PLAIN_SHIFT / sensitivity)
+    if unsettled or beyond.any():
         course.routine[column] = swell_rows(own)
-        if column not in course.early:
-            course.unsettled.append(column)
+    if unsettled and column not in course.early:
+        course.unsettled.append(column)
 
 
 def _even(readings: np.ndarray, counters: np.ndarray) -> np.ndarray:

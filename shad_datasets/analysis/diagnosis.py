@@ -24,10 +24,11 @@ from ..detectors.triage.robust import ENOUGH_ROWS
 from ..errors import check_known
 from . import shad_faults
 from .alone import Course, examine_course, follow_course
-from .doubts import Reading, leading_columns, listing, open_questions, other_reading, read_spans, with_doubts
+from .doubts import Reading, leading_columns, listing, open_questions, other_reading, read_spans, untried, with_doubts
 from .incidents import Cause, Incident, absence, causes_of_alert, describe, vanishing
 from .learning import learn
 from .reference import load_reference, own_reference, reported_metrics, with_metrics_of
+from .scaling import Scalings
 from .signs import strengths
 from .spans import alarm_threshold, find_spans, spans_above
 from .timeline import Timeline
@@ -62,7 +63,7 @@ class Diagnosis:
         conclusive: False if no incident was found, but it cannot say that nothing is wrong: the rows are too few, or
             there are `questions`.
         causes: The shortlist for the alert if there is one, and otherwise that of the strongest incident.
-        questions: What is as likely healthy as not without a reference, such as a metric that only ever grows.
+        questions: What is as likely healthy as not in these rows, such as a metric that only ever grows.
 
     Example:
         >>> cpu = np.random.default_rng(0).normal(20, 1, 300)
@@ -106,7 +107,7 @@ class Diagnosis:
     def _headline(self, most: int) -> str:
         rows, count = len(self.series), len(self.incidents)
         if self.questions and not count:
-            return f"No incident in {rows} rows, but it takes a reference to say that nothing is wrong."
+            return f"No incident in {rows} rows, but it takes a reference of a week to say that nothing is wrong."
         if not self.conclusive:
             return f"{rows} rows are too few to judge: none stands out, but give {ENOUGH_ROWS} or a longer reference."
         if not count:
@@ -162,7 +163,11 @@ def examine(
     traits, course = traits_of(series, hierarchy), None
     if healthy:
         reference = [Timeline.of(one).recording(one.values) for one in healthy]
-        findings = learn(reference, traits, recording).examine(recording)
+        model = learn(reference, traits, recording)
+        findings = model.examine(recording)
+        findings = replace(findings, untried=untried(model.healthy, findings.levels))
+        if not traits.catalogued:
+            Scalings(model.healthy, traits.restless, sensitivity).add_to(findings)
     elif len(series) < ENOUGH_ROWS:
         findings = learn([recording], traits, recording).examine(recording)
     else:
@@ -221,7 +226,7 @@ def _judge(
         incidents = shad_faults.with_faults(incidents, findings, own_threshold)
     if alone:
         incidents = with_doubts(incidents, course, timeline)
-    questions = open_questions(course, gentle, incidents, names) if course else []
+    questions = open_questions(findings, course, gentle, incidents, names)
     causes = []
     if (alert := findings.alert) is not None:
         causes = causes_of_alert(findings)
@@ -275,8 +280,9 @@ def _compare(
             others = judge(series.metrics(new), [])
             scale = diagnosis.threshold / others.threshold
             incidents += [replace(one, score=one.score * scale) for one in others.incidents]
-            scores, conclusive = np.maximum(diagnosis.scores, others.scores * scale), not others.questions
-            diagnosis = replace(diagnosis, scores=scores, conclusive=conclusive, questions=others.questions)
+            scores = np.maximum(diagnosis.scores, others.scores * scale)
+            questions = diagnosis.questions + others.questions
+            diagnosis = replace(diagnosis, scores=scores, conclusive=not questions, questions=questions)
     return replace(diagnosis, incidents=incidents, notes=notes, series=series)
 
 

@@ -4,6 +4,7 @@ What lasts for hours may be a metric's habit at those hours, and only another su
 such witness, a change that comes as gently as a day's traffic does is a question, and any other is not certain.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from scipy.ndimage import binary_opening, median_filter
 
 from ..detectors.triage.cycles import Clock
 from ..detectors.triage.findings import Findings
+from ..detectors.triage.healthy import Healthy
 from ..detectors.triage.robust import moving_mean
 from ..detectors.triage.weekends import weekend_rows
 from ..detectors.windows import spread
@@ -120,7 +122,7 @@ def _read_metric(
     cyclic = seen.any() and misfit_of(gaps) < misfit_of(values[seen]) / 2
     if column in course.unsettled and not (steps or leaks or departed or cyclic):
         return Reading.QUESTION
-    higher = np.mean(values[rows] - findings.usual[rows, column]) > 0
+    higher = values[rows].mean() > values.mean()
     if not _may_be_habit(own, calm, bool(higher), day, clock) or (steps and ongoing and not clock.interval):
         return Reading.FAULT
     # A leak goes on, where a morning's rise levels off within hours. Without times there is no counting them.
@@ -142,12 +144,30 @@ def read_spans(findings: Findings, spans: list[slice], course: Course, timeline:
     return readings
 
 
-def open_questions(course: Course, gentle: list[int], incidents: list[Incident], names: tuple[str, ...]) -> list[str]:
+def untried(healthy: Healthy, levels: np.ndarray) -> tuple[int, ...]:
+    """The columns that got room for the hours which their reference lacks, and whose `levels` need it."""
+    columns = np.flatnonzero(healthy.unseen)
+    gaps, seen = levels[:, columns] - healthy.profile[0, columns], healthy.gaps[:, columns]
+    return tuple(columns[(gaps.min(axis=0) < seen.min(axis=0)) | (gaps.max(axis=0) > seen.max(axis=0))].tolist())
+
+
+def open_questions(
+    findings: Findings, course: Course | None, gentle: list[int], incidents: list[Incident], names: tuple[str, ...]
+) -> list[str]:
     """What is as likely healthy as not, and so is no incident. The `gentle` columns had rows that read so."""
-    named = {sign.metric for one in incidents if one.first_row == 0 for sign in one.evidence}
-    early = [column for column in course.early if names[column] not in named]
-    ongoing = {sign.metric for one in incidents if one.ongoing for sign in one.evidence}
-    moving = [*gentle, *(column for column in course.unsettled if names[column] not in ongoing)]
+
+    def unnamed(columns: Iterable[int], among: list[Incident]) -> list[int]:
+        named = {sign.metric for one in among for sign in one.evidence}
+        return [column for column in columns if names[column] not in named]
+
+    ongoing = [one for one in incidents if one.ongoing]
+    if course is None:
+        untried = listing(unnamed(findings.untried, ongoing), names)
+        return [f"beyond a reference of only some hours, as a cycle and a leak both go: {untried}"] if untried else []
+    early = unnamed(course.early, [one for one in incidents if one.first_row == 0])
+    moving = [*gentle, *unnamed(course.unsettled, ongoing)]
+    if not incidents:  # luck may explain a brief step in a heavy tail
+        moving += [column for column, beyond in course.beyond.items() if beyond.any()]
     questions = {
         "at another level in the first rows than in all the rest, and either may be the healthy one": early,
         "moving in a way that these rows do not show to recur, as part of a cycle, growth and a leak all do": moving,

@@ -20,6 +20,7 @@ from .incidents import Incident, absence, describe
 from .learning import learn
 from .luck import is_luck
 from .reference import with_metrics_of
+from .scaling import LiveScalings
 from .signs import LASTING_ROWS, strengths
 from .spans import NEAR_ROWS, live_threshold
 from .timeline import Timeline
@@ -108,6 +109,8 @@ class Watch:
 
             self._other = enlist(detector, healthy, sensitivity)
             self._threshold = self._other.threshold
+
+        self._scalings = LiveScalings(model.healthy, model.traits.restless | model.traits.catalogued, sensitivity)
 
         self.incidents = self._rows = self._blank_run = self._loud_run = 0
         self._latest: Reading | None = None
@@ -209,6 +212,7 @@ class Watch:
             self._follower.forget_totals()
         (found,), (_, (alarm,)) = self._follower.take(np.array(reading.values, ndmin=2), elapsed)
         self._follower.limit_drift()
+        self._scalings.take(found)
         row = _Row(self._rows, seconds, found, self._other.score(reading.values) if self._other else float(alarm))
         self._rows, self._latest = self._rows + 1, self._latest if reading.time is None else reading
         self._waiting.append(row)
@@ -244,7 +248,7 @@ class Watch:
     def _is_luck(self, own: _Open) -> bool:
         """Whether the reference's tails explain these rows so far. What another method sees for long, they cannot."""
         findings, count = self._findings(own.kept), len(own.kept)
-        if findings.short or (self._other and count > LASTING_ROWS):
+        if findings.short or self._scalings.ongoing or (self._other and count > LASTING_ROWS):
             return False
         return is_luck(findings, slice(0, count), np.zeros(count, dtype=bool), self._sensitivity, _LUCKY_AMONG)
 

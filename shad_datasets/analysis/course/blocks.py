@@ -61,6 +61,7 @@ def misfit_of(rest: np.ndarray) -> float:
 
 def find_edge(values: np.ndarray, row: int, reach: int) -> int:
     """The row near this one that best parts the level before from the level after."""
+    row = min(row, len(values) - 1)
     first = max(row - reach, 0)
     near = values[first : row + reach]
     before, after = np.median(near[: max((row - first) // 2, 1)]), np.median(near[(row - first + len(near)) // 2 :])

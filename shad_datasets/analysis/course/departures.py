@@ -16,11 +16,18 @@ from .blocks import block_bounds, block_levels, block_means, loudest_noise, nois
 from .calendar import fit_to_calendar, period_beside_shape
 from .cyclic import Parts, cycle_of, has_every_phase, split
 from .habits import habit_of, with_stand_ins
-from .heavy_tails import fit_to_heavy_tail, has_edges, has_heavy_tail, may_be_scaled, times_scaled
+from .heavy_tails import (
+    PLAIN_SCALING,
+    fit_to_heavy_tail,
+    has_edges,
+    has_heavy_tail,
+    may_be_scaled,
+    sure_support,
+    times_scaled,
+)
 from .shapes import Fit, Shape
 
 PLAIN_SHIFT = 4.5  # deviations of a metric's noise; a smaller one is harmless
-_PLAIN_SCALING = 1.9  # times; a metric whose noise is as large as its level may double without such a shift
 LONG = 1 / 14  # of the rows; what is briefer cannot pass for the usual level
 # Shares of the rows. A shorter first stretch is more likely the fault than all the rest is; a leak's could be neither.
 _LEAST_OPENING, _LEAST_LEAK_OPENING = 0.09, 0.05
@@ -129,10 +136,10 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
         # The healthy rows may swing, which is no part of the noise that a jump is judged by.
         noise = min(noise, max(jitter))
     times = times_scaled(parts.level, healthy) if start == top else 1.0
-    scaled = times > _PLAIN_SCALING
+    scaled = times > PLAIN_SCALING
     if scaled and has_edges(parts.level, healthy):
         # Level and noise have moved together, so the metric has been scaled, and is judged by how many times.
-        noise = min(noise, abs(fit.size) / PLAIN_SHIFT * _PLAIN_SCALING / times)
+        noise = min(noise, abs(fit.size) / PLAIN_SHIFT * PLAIN_SCALING / times)
     return Departure(fit.shape, fit.size, noise, mended, usual, scaled)
 
 
@@ -197,8 +204,13 @@ def _plainest(values: np.ndarray, interval: float | None, metrics: int) -> Depar
     scales = not parts.period and (heavy or (not plain and may_be_scaled(column, block_levels(column))[0]))
     scaled = fit_to_heavy_tail(values, metrics) if scales else None
     if scaled and scaled.shape.start == scaled.shape.top:
-        return _without(values, parts._replace(fit=scaled)) if _lasts(scaled.shape, len(values)) else None
-    if scaled and heavy:
+        step = parts._replace(fit=scaled)
+        if scaled.support > sure_support(metrics) and _lasts(scaled.shape, len(values)):
+            return _without(values, step)
+        if not plain and _lasts(scaled.shape, 0):
+            # It is too slight or too brief for a fault, but enough for a question.
+            return _without(values, step)._replace(noise=np.inf)
+    elif scaled and heavy:
         parts, plain = parts._replace(fit=scaled), True
     if not (plain and parts.fit.size and _lasts(parts.fit.shape, len(values))):
         return None

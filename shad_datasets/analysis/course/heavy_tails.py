@@ -4,14 +4,17 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.special import ndtri
 
-from ...detectors.triage.robust import quantiles
-from .blocks import beyond_chance, block_bounds, block_means, block_rows, in_rows
+from ...detectors.triage.robust import median, quantiles
+from .blocks import beyond_chance, block_bounds, block_means, block_rows, in_rows, noise_of, row_noise
 from .shapes import Fit, Shape, shape_beside
 
 _HEAVY = 5.5  # median steps, which 1 row in 50 passes; for normal noise that is 3.5
 _NOISIER = 1.6  # times, which is worth a closer look
 _SKEWED = 1.7  # times as far up as down
 _WORTH_A_LOOK, _BY_CHANCE = 3.0, 24.0  # a z-score, and the square of one that some stretch of noise seldom has
+PLAIN_SCALING = 1.9  # times; a metric whose noise is as large as its level may double within that noise
+_MOSTLY_NOISE = 0.8
+_IN_DOUBT = 6.0  # by so much less than sure a shape is still worth a question
 _MIDDLE = (0.1, 0.35, 0.6, 0.85)
 _MOST_DEGREE = 5
 _TERM, _OVER_CURVE = 4.0, 12.0  # what a curve's further term costs, and what a step must gain, as in `Fit.support`
@@ -36,24 +39,36 @@ def _noise_follows_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.asarray((loud / beyond_chance(fewest, _NOISIER) > calm) & (calm > 0))
 
 
+def is_skewed(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """For each column, whether its noise has a long upper tail. The `levels` are those of its blocks."""
+    gaps = values[block_rows(len(values))] / 4 - median_filter(levels / 4, (5, 1))[:, None]
+    low, middle, high = quantiles(gaps.reshape(-1, values.shape[1]), 0.05, 0.5, 0.95)
+    return np.asarray((middle > low) & ((high - middle) / _SKEWED > middle - low))
+
+
 def _shifts_in_rank(values: np.ndarray) -> np.ndarray:
-    """For each column, whether it has a long upper tail, and a stretch with far too many rows on one side of it all."""
+    """For each column, whether some stretch has far too many rows on one side of its median."""
     own = values[block_rows(len(values))] / 2
-    low, middle, high = quantiles(own.reshape(-1, values.shape[1]), 0.05, 0.5, 0.95)
-    skewed = (middle > low) & ((high - middle) / _SKEWED > middle - low)
-    sides = np.sign(own[..., skewed] - middle[skewed]).sum(axis=1)
+    sides = np.sign(own - median(own.reshape(-1, values.shape[1]))).sum(axis=1)
     sums, count = np.cumsum([0 * sides[0], *(sides - sides.mean(axis=0))], axis=0), len(sides)
     widths = range(max(count // 12, 1), count, 2)
     sizes = [
         np.abs(sums[width:] - sums[:-width]).max(axis=0) / np.sqrt(width * (1 - width / count)) for width in widths
     ]
-    skewed[skewed.copy()] = np.max(sizes, axis=0) > _WORTH_A_LOOK * np.sqrt(own.shape[1])
-    return np.asarray(skewed)
+    return np.asarray(np.max(sizes, axis=0) > _WORTH_A_LOOK * np.sqrt(own.shape[1]))
 
 
 def may_be_scaled(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Which columns may have doubled or halved within their noise. The `levels` are those of their blocks."""
-    return np.asarray(_noise_follows_level(values, levels) | _shifts_in_rank(values))
+    skewed = is_skewed(values, levels)
+    if skewed.any():
+        skewed[skewed.copy()] = _shifts_in_rank(values[:, skewed])
+    return np.asarray(skewed | _noise_follows_level(values, levels))
+
+
+def sure_support(metrics: int) -> float:
+    """That of a shape which noise seldom gives, in any of so many metrics."""
+    return float(_BY_CHANCE + 2 * np.log(metrics))
 
 
 def times_scaled(values: np.ndarray, some: np.ndarray) -> float:
@@ -67,7 +82,7 @@ def times_scaled(values: np.ndarray, some: np.ndarray) -> float:
         return 1.0
     times = np.exp(np.log(loud / calm).mean())
     down, up = np.diff(np.quantile(most := max(lower, higher, key=len), [0.1, 0.5, 0.9]))
-    if up > _SKEWED * down and has_heavy_tail(most):
+    if up > _SKEWED * down and row_noise(most) > _MOSTLY_NOISE * noise_of(most):
         foot = min(np.median(most) - up * down / (up - down), lower.min())
         times = max(times, (np.median(higher) - foot) / (np.median(lower) - foot))
     return float(times)
@@ -129,7 +144,8 @@ def fit_to_heavy_tail(values: np.ndarray, metrics: int) -> Fit | None:
     _, fit, base = min(fits)
     left = squeezed - squeeze(base + fit.size * fit.shape.heights(len(values)))
     after = np.var(block_means(left)) * bounds[1]
-    support = len(values) * (np.var(squeezed) - np.var(left)) - (_BY_CHANCE + 2 * np.log(metrics)) * max(
-        after, np.var(left)
-    )
-    return fit if after < _MOST_EXCESS * np.var(left) and support > 0 else None
+    if not after < _MOST_EXCESS * np.var(left):
+        return None
+    support = len(values) * (np.var(squeezed) - np.var(left)) / max(after, np.var(left))
+    doubt = _IN_DOUBT if fit.shape.start == fit.shape.top else 0
+    return fit._replace(support=float(support)) if support > sure_support(metrics) - doubt else None

@@ -45,6 +45,7 @@ class Findings:
     traits: Traits
     norms: Norms | None
     causal: bool
+    untried: tuple[int, ...] = ()  # the columns that only the room for hours which the reference lacks lets pass
     alert: int | None = None  # the column of the metric that raised it
 
     def at(self, rows: np.ndarray) -> "Findings":
