@@ -163,7 +163,7 @@ def peer_network(name: str, train: np.ndarray, test: np.ndarray) -> tuple[float,
     return epoch / windows, scoring / (len(test) - past), products
 
 
-def own_epoch(detector: Any, train: np.ndarray) -> float:
+def own_epoch(detector: Any, train: list[np.ndarray]) -> float:
     """Our seconds for each training window, with its share of validation."""
     copy.copy(detector).set_params(epochs=1, windows_per_epoch=2).fit(train)  # loads the compiled loops
     setting_up = seconds(partial(detector.set_params(epochs=0).fit, train))
@@ -178,11 +178,11 @@ def network(name: str, study: Study) -> tuple[Cost, Cost, Cost, str]:
     windows = epochs * len(study.train) * (1 if name == "autoencoder" else TRAINING_SHARE)
     scored = study.count * len(study.test)
 
-    # Twice the rows, so that they hold as many whole windows as TSB-AD takes.
-    train, count = study.train[: 2 * rows], int(TRAINING_SHARE * rows)
+    # Four series to train on and one to validate on, with as many whole windows as TSB-AD takes.
     equal: Any = get_detector(
-        name, batch_size=BATCH, windows_per_epoch=count, scoring_stride=1, **SAME_SIZES.get(name, {})
+        name, batch_size=BATCH, windows_per_epoch=None, scoring_stride=1, **SAME_SIZES.get(name, {})
     )
+    train, count = np.split(study.train[: 5 * (rows // 5 + equal._span - 1)], 5), int(TRAINING_SHARE * rows)
     training = own_epoch(equal, train)
     shares = ""
     if peer_training < 3 * training:

@@ -16,6 +16,7 @@ from support import need_module, toy_source, waves
 
 from shad_datasets import run
 from shad_datasets.detectors.registry import METHODS
+from shad_datasets.detectors.windows import Windows
 from shad_datasets.running.costs import MemoryMeter
 
 if find_spec("torch"):
@@ -276,25 +277,54 @@ def test_the_embedding_is_a_circular_convolution(inputs, outputs):
     assert_close(layer(rows), torch.conv1d(padded, layer.weight.unflatten(1, (3, -1)).mT).mT)
 
 
-@pytest.mark.parametrize("window", [2, 3, 24])
-def test_cnn_shares_its_first_convolution_without_changing_a_score(window):
-    detector = trained("cnn", window=window)
-    cut = torch.tensor(detector.scale_.apply(TEST), dtype=torch.float32).unfold(0, window, 1).mT
-    expected = detector.network_.errors(cut)[:, 0].detach()
-    np.testing.assert_allclose(detector.attribute(TEST)[window - 1 :], expected, atol=1e-5)
+@pytest.mark.parametrize("name, window", [("cnn", 2), ("cnn", 3), ("cnn", 24), ("lstm_ad", 10), ("omni_anomaly", 9)])
+@pytest.mark.parametrize("step", [1, 2, 40])
+def test_work_that_overlapping_windows_share_changes_no_error(name, window, step):
+    network = trained(name, window=window).network_.eval()
+    from shad_datasets.detectors.neural.overlap import overlaps, view_or_copy
+
+    rows, starts = Windows(TEST.astype(np.float32), window), np.arange(3, len(TEST) - window, step)[:21]
+    shared, copied = view_or_copy(rows, starts, "cpu"), torch.from_numpy(rows.take(starts))
+    assert torch.equal(shared, copied)
+    assert overlaps(shared) == (step < window) and not overlaps(copied) and not overlaps(copied[:, :-1])
+    with torch.no_grad():
+        assert_close(network.errors(shared), network.errors(copied))
+        assert_close(network.loss(shared), network.loss(copied))
 
 
-@pytest.mark.parametrize("precision", ["float", "double"])  # only the first is compiled
+def test_our_matrix_product_equals_numpys_at_any_size_and_layout_and_writes_nowhere_else():
+    need_module("torch")
+    from shad_datasets.detectors.neural.products import multiply
+
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        (height, depth, width), adds = rng.integers(1, 50, 3), bool(rng.integers(2))
+        left, right, whole = rng.normal(size=(3, 60, 60)).astype(np.float32)
+        left, right = (left.T if rng.integers(2) else left)[2:, 2:], (right.T if rng.random() < 0.1 else right)[2:, 2:]
+        left, right, expected = left[:height, :depth], right[:depth, :width], whole.copy()
+        place = slice(3, 3 + height), slice(5, 5 + width)
+        expected[place] = left @ right + (whole[place] if adds else 0)
+        multiply(left, right, whole[place], adds)
+        np.testing.assert_allclose(whole, expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.float64] if torch else [None])  # only the first is compiled
 def test_omni_anomalys_likelihood_and_its_gradient(precision):
     need_module("torch")
-    from shad_datasets.detectors.neural.omni_anomaly import _surprise
+    from shad_datasets.detectors.neural.gaussian_head import GaussianHead
 
-    outputs, windows = getattr(4 * noise(2, 3, 22), precision)().requires_grad_(), getattr(noise(2, 3, 11), precision)()
-    normal = torch.distributions.Normal(outputs[..., :11], torch.nn.functional.softplus(outputs[..., 11:]) + 0.1)
+    head, windows = GaussianHead(17, 19, 0.1).to(precision), noise(4, 30, 19).to(precision)
+    hidden = 4 * noise(4, 30, 17).to(precision).requires_grad_()
+    mean, spread = head(hidden).chunk(2, dim=2)
+    normal = torch.distributions.Normal(mean, torch.nn.functional.softplus(spread) + 0.1)
     expected = -normal.log_prob(windows) - np.log(0.1 * np.sqrt(2 * np.pi))
-    overwritten = outputs.detach().clone()
-    assert_close(_surprise(overwritten, windows, 0.1), expected)
-    assert_close(overwritten, torch.autograd.grad(expected.sum(), outputs)[0])
+    with torch.no_grad():
+        assert_close(head.surprise(hidden, windows), expected)
+    actual, plain = (
+        (loss, *torch.autograd.grad(loss, [hidden, *head.parameters()]))
+        for loss in (head.mean_surprise(hidden, windows), expected.mean())
+    )
+    assert_close(actual, plain)
 
 
 def test_the_compiled_functions_equal_numpys_and_keep_nan():
@@ -314,20 +344,33 @@ def test_the_compiled_functions_equal_numpys_and_keep_nan():
         np.testing.assert_allclose([function(value) for value in given], expected, rtol=1e-6, atol=3e-7)
 
 
-@pytest.mark.parametrize("name", ["lstm_ad", "omni_anomaly", "usad", "kan_ad"])
-def test_compiled_loops_give_what_torchs_operations_give(name, monkeypatch):
+COMPILED = {
+    "autoencoder": [{"hidden": (20,)}, {"hidden": (33, 7), "window": 2}],
+    "cnn": [{"window": 2}, {"window": 22, "channels": (9, 17, 5)}],
+    "lstm_ad": [{}, {"hidden": 17}],
+    "omni_anomaly": [{}, {"hidden": 17}],
+    "usad": [{"hidden": 5}, {"hidden": 17}],
+    "kan_ad": [{}],
+}
+
+
+@pytest.mark.parametrize("name, sizes", [(name, sizes) for name in COMPILED for sizes in COMPILED[name]])
+@pytest.mark.parametrize("count", [3, 19])  # fewer and more than a product takes at once
+def test_compiled_loops_give_what_torchs_operations_give(name, sizes, count, monkeypatch):
     """A GPU takes the other way, and so does double precision."""
-    detector = make(name, epochs=1).fit(waves(400, 1, metrics=37))
-    windows, outcomes = noise(11, detector._span, 37), []
+    detector = make(name, epochs=1, **sizes).fit(waves(400, 1, metrics=37))
+    windows, outcomes = noise(count, detector._span, 37), []
     monkeypatch.setattr(torch.Tensor, "normal_", lambda draws: draws.copy_(noise(*draws.shape)))
     for precision in (torch.float32, torch.float64):
         network, outcome = copy.deepcopy(detector.network_).to(precision).train(), []
+        torch.manual_seed(0)  # for dropout
         for loss, _ in network.objectives(windows.to(precision), 3):
             outcome += [loss, *torch.autograd.grad(loss, list(network.parameters()))]
         with torch.no_grad():
-            outcomes.append([*outcome, network.eval().errors(windows.to(precision))])
+            outcomes.append([*outcome, *network.buffers(), network.eval().errors(windows.to(precision))])
     for compiled, plain in zip(*outcomes, strict=True):
-        assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item())
+        if plain.is_floating_point():
+            assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item())
 
 
 @pytest.mark.parametrize("name", ["lstm_ad", "fits", "usad"])

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import types
 from torch import Tensor
 
 from ..compiling import compiler
@@ -15,6 +16,12 @@ from ..compiling import compiler
 compiled: Any = compiler(fastmath={"contract"})
 # For a loop that adds values up, which may then do so in any order.
 compiled_sum: Any = compiler(fastmath={"contract", "reassoc"})
+
+# Arrays of two and three axes, contiguous or in any layout.
+DENSE_2, DENSE_3 = types.float32[:, ::1], types.float32[:, :, ::1]
+STRIDED_2, STRIDED_3 = types.float32[:, :], types.float32[:, :, :]
+
+WIDEST = 64  # of a layer that is compiled. Beyond it matrix products take the time, and torch shares those among cores.
 
 Array = np.ndarray
 # A plain number would make a whole expression double precision.
@@ -26,6 +33,22 @@ _ROOT_HALF_BITS = int(single(0.5**0.5).view(np.int32))
 _EXP_LIMIT = single(60)  # far enough from 0 and infinity that later products stay ordinary numbers
 _EXP_TERMS = tuple(single(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
 _ATANH_TERMS = tuple(single(1 / odd) for odd in (13, 11, 9, 7, 5, 3, 1))
+# Fitted for the least largest error up to the limit, which is 2e-8. There the tanh is 1 in single precision.
+_TANH_LIMIT = single(9)
+_TANH_ABOVE = tuple(map(single, (1.33803140e-1, 3.49475403e-3, 2.05960098e-5, 1.33379496e-8)))
+_TANH_BELOW = tuple(map(single, (4.67136314e-1, 2.58737757e-2, 3.28429736e-4, 7.76941516e-7)))
+
+
+def compiled_once(*arguments: Any) -> Any:
+    """`compiled`, for these types. Otherwise each mix of layouts would be compiled for itself, at a second each."""
+
+    def decorate(function: Any) -> Any:
+        dispatcher = compiled(function)
+        dispatcher.compile(arguments)
+        dispatcher.disable_compile()
+        return dispatcher
+
+    return decorate
 
 
 def on_cpu(values: Tensor) -> bool:
@@ -73,13 +96,21 @@ def log(x: single) -> single:
 
 
 @compiled
-def sigmoid(x: single) -> single:
-    return ONE / (ONE + exp(-x))
+def _quartic(x: single, terms: tuple[single, ...]) -> single:
+    first, second, third, fourth = terms
+    return ONE + x * (first + x * (second + x * (third + x * fourth)))
 
 
 @compiled
 def tanh(x: single) -> single:
-    return TWO * sigmoid(TWO * x) - ONE
+    """As a ratio of two polynomials, which takes two thirds of the time of a way through `exp`."""
+    x = min(max(x, -_TANH_LIMIT), _TANH_LIMIT)
+    return x * _quartic(x * x, _TANH_ABOVE) / _quartic(x * x, _TANH_BELOW)
+
+
+@compiled
+def sigmoid(x: single) -> single:
+    return HALF + HALF * tanh(HALF * x)
 
 
 @compiled

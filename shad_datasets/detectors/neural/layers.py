@@ -1,5 +1,6 @@
 """Building blocks that several networks share."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -107,13 +108,21 @@ class Embedding(nn.Module):
 class Dropout(nn.Dropout):
     """Draws a byte for each value, eight at a time. On a CPU, torch's own draws can cost more than the layer before."""
 
+    @property
+    def scale(self) -> float:
+        """What multiplies the values that are kept."""
+        return 256 / (256 - round(256 * self.p))
+
+    def kept(self, *shape: int) -> Tensor:
+        """A byte for each value on a CPU: 1 to keep it, and 0 to drop it."""
+        count = math.prod(shape)
+        draws = torch.empty(count // 8 + 1, dtype=torch.int64, device="cpu").random_(-(2**63), None).view(torch.uint8)
+        return draws[:count].view(shape).ge_(round(256 * self.p))
+
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or not self.p or values.device.type != "cpu":
             return super().forward(values)
-        dropped = round(256 * self.p)
-        draws = values.new_empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
-        kept = draws[: values.numel()].view(values.shape).ge_(dropped)
-        return values * kept.to(values.dtype).mul_(256 / (256 - dropped))
+        return values * self.kept(*values.shape).to(values.dtype).mul_(self.scale)
 
 
 class UnitRange(nn.Module):

@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from ..base import bounded
 from ..classical.algebra import whitening
 from .layers import batch_for
-from .losses import half_squared_error, linear_loss
+from .losses import linear_error
 from .recurrent import states_of
 from .trainer import Network, NeuralDetector
 
 
 class _Network(Network):
     separable = True
+    shares_rows = True
     bias: Tensor
     whitening: Tensor
 
@@ -35,7 +36,7 @@ class _Network(Network):
         return windows[:, self.context :] - self.head(self._states(windows).contiguous())
 
     def loss(self, windows: Tensor) -> Tensor:
-        return 2 * linear_loss(self.head, self._states(windows), windows[:, self.context :], half_squared_error)
+        return linear_error(self.head, self._states(windows), windows[:, self.context :])
 
     def calibrate(self, batches: Iterable[Tensor]) -> None:
         misses = torch.cat([self(windows) for windows in batches]).flatten(0, 1)

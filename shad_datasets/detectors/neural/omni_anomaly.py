@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
 from ..base import bounded
-from .compiled import HALF, ONE, Array, array, compiled, log, on_cpu, single, softplus_and_slope, tanh
-from .layers import batch_for, dense
-from .losses import linear_loss
+from .compiled import ONE, Array, array, compiled, on_cpu, softplus_and_slope, tanh
+from .gaussian_head import GaussianHead
+from .layers import batch_for
+from .narrow_linear import NarrowLinear
+from .products import add, multiply
 from .recurrent import states_of
 from .trainer import Network, NeuralDetector
 
@@ -47,8 +49,8 @@ def _link_forward(
 ) -> None:
     linked, size = np.empty_like(evidence[0]), noise[0].size
     for t in range(len(noise)):
-        np.dot(link.T, bounded_states[t], linked)
-        linked += evidence[t]
+        multiply(link.T, bounded_states[t], linked, False)
+        add(evidence[t], linked)
         mean, spread, draw = linked.ravel()[:size], linked.ravel()[size:], noise[t].ravel()
         state, deviation, slope = states[t].ravel(), deviations[t].ravel(), slopes[t].ravel()
         for i in range(size):
@@ -76,7 +78,7 @@ def _link_backward(
                 by_state = by_states[t, k, i] + by_bounded[k, i] * (ONE - bounded_states[t + 1, k, i] ** 2)
                 by_evidence[t, k, i] = by_state
                 by_evidence[t, latent + k, i] = (by_deviations[t, k, i] + by_state * noise[t, k, i]) * slopes[t, k, i]
-        np.dot(link, by_evidence[t], by_bounded)
+        multiply(link, by_evidence[t], by_bounded, False)
 
 
 class _CompiledLink(torch.autograd.Function):
@@ -98,43 +100,17 @@ class _CompiledLink(torch.autograd.Function):
         return by_evidence, torch.zeros_like(link).addbmm_(bounded_states[:-1], by_evidence.mT), None
 
 
-def _surprise(outputs: Tensor, windows: Tensor, least: float) -> Tensor:
-    """Each cell's negative log likelihood above its least. `outputs` has a row's means, and then its spreads.
-
-    A deviation is `softplus(spread) + least`. The outputs are overwritten with the gradient.
-    """
-    if on_cpu(outputs):
-        cells = windows.new_empty(windows.shape)
-        _compiled_surprise(*(array(part.flatten(0, 1)) for part in (outputs, windows, cells)), single(least))
-        return cells
-    mean, spread = outputs.chunk(2, dim=2)
-    deviation = softplus(spread) + least
-    standard = (mean - windows) / deviation
-    mean.copy_(standard / deviation)
-    spread.sigmoid_().mul_((1 - standard**2) / deviation)
-    return (deviation / least).log() + standard**2 / 2
-
-
-@compiled
-def _compiled_surprise(outputs: Array, rows: Array, cells: Array, least: single) -> None:
-    metrics = rows.shape[1]
-    for index in range(len(rows)):
-        mean, spread, row, cell = outputs[index, :metrics], outputs[index, metrics:], rows[index], cells[index]
-        for i in range(metrics):
-            above_least, slope = softplus_and_slope(spread[i])
-            precision = ONE / (above_least + least)
-            standard = (mean[i] - row[i]) * precision
-            cell[i] = HALF * standard * standard - log(least * precision)
-            mean[i], spread[i] = standard * precision, slope * (ONE - standard * standard) * precision
-
-
 class _Network(Network):
+    shares_rows = True
+
     def __init__(self, metrics: int, sizes: "OmniAnomaly") -> None:
         super().__init__()
-        hidden, latent, self.least_deviation = sizes.hidden, sizes.latent, sizes.least_deviation
+        hidden, latent = sizes.hidden, sizes.latent
         self.scoring_batch = batch_for(sizes.window * max(metrics, 3 * hidden))
         self.encoder, self.decoder = nn.GRU(metrics, hidden, batch_first=True), nn.GRU(latent, hidden, batch_first=True)
-        self.posterior, self.output = dense([hidden, hidden, 2 * latent]), dense([hidden, hidden, 2 * metrics])
+        self.posterior = nn.Sequential(NarrowLinear(hidden, hidden, True), NarrowLinear(hidden, 2 * latent, False))
+        self.output = NarrowLinear(hidden, hidden, True)
+        self.head = GaussianHead(hidden, metrics, sizes.least_deviation)
         self.link = nn.Parameter(torch.zeros(latent, 2 * latent))
         self.transition = nn.Linear(latent, latent, bias=False)
         self.flows = nn.ModuleList(_PlanarFlow(latent) for _ in range(sizes.flows))
@@ -144,7 +120,7 @@ class _Network(Network):
         count, length, _ = windows.shape
         noise = windows.new_zeros(length, count, len(self.link))
         noise = (noise.normal_() if self.training else noise).mT.contiguous()
-        evidence = self.posterior(states_of(self.encoder, windows).contiguous()).permute(1, 2, 0)
+        evidence = self.posterior(states_of(self.encoder, windows)).permute(1, 2, 0)
         link: Any = _CompiledLink.apply if on_cpu(windows) else _linked_states
         states, deviations = link(evidence, self.link, noise)
         latent, entropy = states.transpose(0, 1).flatten(1), (deviations + 1e-6).log().sum()
@@ -154,20 +130,15 @@ class _Network(Network):
         # The prior is a linear Gaussian state-space model. A window's state before lies `count` columns earlier.
         expected = self.transition.weight @ pad(latent, (count, -count))
         divergence = ((latent - expected).square().sum() / 2 - entropy) / (count * length)
-        decoded = states_of(self.decoder, latent.unflatten(1, (length, count)).permute(2, 1, 0))
-        return self.output[:-1](decoded.contiguous()), divergence
+        decoded = states_of(self.decoder, latent.unflatten(1, (length, count)).permute(2, 1, 0).contiguous())
+        return self.output(decoded), divergence
 
     def errors(self, windows: Tensor) -> Tensor:
-        with torch.no_grad():
-            return _surprise(self.output[-1](self(windows)[0]), windows, self.least_deviation)
+        return self.head.surprise(self(windows)[0], windows)
 
     def loss(self, windows: Tensor) -> Tensor:
         decoded, divergence = self(windows)
-        last: Any = self.output[-1]
-        mean = linear_loss(
-            last, decoded, windows, lambda outputs, rows: _surprise(outputs, rows, self.least_deviation).sum()
-        )
-        return mean + (divergence / windows.shape[2] if self.training else 0)
+        return self.head.mean_surprise(decoded, windows) + (divergence / windows.shape[2] if self.training else 0)
 
 
 class OmniAnomaly(NeuralDetector):

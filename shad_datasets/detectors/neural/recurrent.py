@@ -1,140 +1,203 @@
 """Narrow LSTMs and GRUs on a CPU, where torch spends more on each step's many small operations than on their work.
 
-Arrays are `(time, feature, window)`, so that each gate of a step is one run of memory. `states[t]` is the state before
-step `t`, above a row of ones that meets the bias in the last column of `weight`.
+Within a step, arrays are `(feature, window)`, so that each gate is one run of memory. `states[t]` is the state before
+step `t`, above a row of ones that meets the bias in the last column of a weight. `memory` has an LSTM's cells, or the
+state's part of a GRU's new value before the reset gate meets it.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
-from .compiled import ONE, Array, array, compiled, on_cpu, sigmoid, tanh
-
-_WIDEST = 64  # beyond it matrix products take the time, and torch shares those among cores
-
-
-@compiled
-def _lstm_forward(gates: Array, weight: Array, states: Array, cells: Array) -> None:
-    """`gates` come as the input's part of them, and leave activated."""
-    recurrent, size = np.empty_like(gates[0]), cells[0].size
-    for t in range(len(gates)):
-        np.dot(weight, states[t], recurrent)
-        gate, added = gates[t].reshape(4, size), recurrent.reshape(4, size)
-        for which in (0, 1, 3):
-            for i in range(size):
-                gate[which, i] = sigmoid(gate[which, i] + added[which, i])
-        for i in range(size):
-            gate[2, i] = tanh(gate[2, i] + added[2, i])
-        enter, keep, new, show = gate[0], gate[1], gate[2], gate[3]
-        before, cell, state = cells[t].ravel(), cells[t + 1].ravel(), states[t + 1].ravel()
-        for i in range(size):
-            cell[i] = keep[i] * before[i] + enter[i] * new[i]
-            state[i] = show[i] * tanh(cell[i])
+from .compiled import (
+    DENSE_2,
+    DENSE_3,
+    ONE,
+    STRIDED_3,
+    WIDEST,
+    Array,
+    array,
+    compiled,
+    compiled_once,
+    on_cpu,
+    sigmoid,
+    single,
+    tanh,
+)
+from .overlap import distinct_rows, overlaps
+from .products import add, multiply, transpose
 
 
 @compiled
-def _lstm_backward(
-    gates: Array, weight: Array, states: Array, cells: Array, by_outputs: Array, by_gates: Array, by_weight: Array
+def _lstm_step(gate: Array, added: Array, before: Array, cell: Array, state: Array) -> None:
+    """`gate` comes as the input's part of the gates, and leaves activated. `added` is the state's part."""
+    for which in (0, 1, 3):
+        for i in range(len(cell)):
+            gate[which, i] = sigmoid(gate[which, i] + added[which, i])
+    for i in range(len(cell)):
+        gate[2, i] = tanh(gate[2, i] + added[2, i])
+    enter, keep, new, show = gate[0], gate[1], gate[2], gate[3]
+    for i in range(len(cell)):
+        cell[i] = keep[i] * before[i] + enter[i] * new[i]
+        state[i] = show[i] * tanh(cell[i])
+
+
+@compiled
+def _lstm_step_back(gate: Array, before: Array, cell: Array, by_state: Array, by_cell: Array, by_gate: Array) -> None:
+    enter, keep, new, show = gate[0], gate[1], gate[2], gate[3]
+    for i in range(len(cell)):
+        shown = tanh(cell[i])
+        by_gate[3, i] = by_state[i] * shown * show[i] * (ONE - show[i])
+        by_cell[i] += by_state[i] * show[i] * (ONE - shown * shown)
+    for i in range(len(cell)):
+        by_gate[0, i] = by_cell[i] * new[i] * enter[i] * (ONE - enter[i])
+        by_gate[2, i] = by_cell[i] * enter[i] * (ONE - new[i] * new[i])
+    for i in range(len(cell)):
+        by_cell[i] *= keep[i]
+        by_gate[1, i] = by_cell[i] * before[i] * (ONE - keep[i])
+
+
+@compiled
+def _gru_step(gate: Array, added: Array, before: Array, recall: Array, state: Array) -> None:
+    for which in range(2):
+        for i in range(len(recall)):
+            gate[which, i] = sigmoid(gate[which, i] + added[which, i])
+    reset, keep, new = gate[0], gate[1], gate[2]
+    for i in range(len(recall)):
+        recall[i] = added[2, i]
+        new[i] = tanh(new[i] + reset[i] * recall[i])
+    for i in range(len(recall)):
+        state[i] = new[i] + keep[i] * (before[i] - new[i])
+
+
+@compiled
+def _gru_step_back(gate: Array, before: Array, recall: Array, by_state: Array, by_gate: Array, by_added: Array) -> None:
+    reset, keep, new = gate[0], gate[1], gate[2]
+    for i in range(len(recall)):
+        by_gate[2, i] = by_state[i] * (ONE - keep[i]) * (ONE - new[i] * new[i])
+        by_state[i] *= keep[i]
+    for i in range(len(recall)):
+        by_gate[1, i] = by_added[1, i] = by_state[i] * (before[i] - new[i]) * (ONE - keep[i])
+    for i in range(len(recall)):
+        by_added[2, i] = by_gate[2, i] * reset[i]
+    for i in range(len(recall)):
+        by_gate[0, i] = by_added[0, i] = by_added[2, i] * recall[i] * (ONE - reset[i])
+
+
+@compiled
+def _room_for_input(weight: Array, count: int) -> Array:
+    """For one step, above a row of ones. Rows that lie a power of two apart would compete for a place in the cache."""
+    return np.ones((weight.shape[1], count + 16), single)[:, :count]
+
+
+def _forward(
+    inputs: Array, input_weight: Array, state_weight: Array, gates: Array, states: Array, memory: Array, outputs: Array
 ) -> None:
-    size = cells[0].size
-    by_state, by_cell = np.zeros_like(states[0]), np.zeros(size, np.float32)
-    for t in range(len(gates) - 1, -1, -1):
-        gate, by_gate = gates[t].reshape(4, size), by_gates[t].reshape(4, size)
-        enter, keep, new, show = gate[0], gate[1], gate[2], gate[3]
-        before, cell, later, own = cells[t].ravel(), cells[t + 1].ravel(), by_state.ravel(), by_outputs[t].ravel()
-        for i in range(size):
-            shown, by_output = tanh(cell[i]), later[i] + own[i]
-            by_gate[3, i] = by_output * shown * show[i] * (ONE - show[i])
-            by_cell[i] += by_output * show[i] * (ONE - shown * shown)
-        for i in range(size):
-            by_gate[0, i] = by_cell[i] * new[i] * enter[i] * (ONE - enter[i])
-            by_gate[2, i] = by_cell[i] * enter[i] * (ONE - new[i] * new[i])
-        for i in range(size):
-            by_cell[i] *= keep[i]
-            by_gate[1, i] = by_cell[i] * before[i] * (ONE - keep[i])
-        np.dot(weight.T, by_gates[t], by_state)
-        np.dot(by_gates[t], states[t].T, by_weight[t])
+    """If there is no gradient to come, `gates`, `states` and `memory` need only two steps, which are used in turn.
+
+    With an empty `input_weight`, the inputs are already their part of the gates.
+    """
+    count, steps, width = outputs.shape
+    own_input, added = _room_for_input(input_weight, count), np.empty_like(gates[0])
+    by_gate = (len(added) // width, width * count)
+    for t in range(steps):
+        now, then = t % len(states), (t + 1) % len(states)
+        if input_weight.size:
+            transpose(inputs[:, t], own_input)
+            multiply(input_weight, own_input, gates[now], False)
+        else:
+            transpose(inputs[:, t], gates[now])
+        multiply(state_weight, states[now], added, False)
+        gate, part = gates[now].reshape(by_gate), added.reshape(by_gate)
+        if len(gate) == 4:
+            _lstm_step(gate, part, memory[now].ravel(), memory[then].ravel(), states[then].ravel())
+        else:
+            _gru_step(gate, part, states[now].ravel(), memory[then].ravel(), states[then].ravel())
+        transpose(states[then, :width], outputs[:, t])
 
 
-@compiled
-def _gru_forward(gates: Array, weight: Array, states: Array, recalled: Array) -> None:
-    """As for an LSTM. `recalled` keeps the state's part of the new value, before the reset gate meets it."""
-    recurrent, size = np.empty_like(gates[0]), recalled[0].size
-    for t in range(len(gates)):
-        np.dot(weight, states[t], recurrent)
-        gate, added = gates[t].reshape(3, size), recurrent.reshape(3, size)
-        for which in range(2):
-            for i in range(size):
-                gate[which, i] = sigmoid(gate[which, i] + added[which, i])
-        reset, keep, new = gate[0], gate[1], gate[2]
-        before, state, recall = states[t].ravel(), states[t + 1].ravel(), recalled[t].ravel()
-        for i in range(size):
-            recall[i] = added[2, i]
-            new[i] = tanh(new[i] + reset[i] * recall[i])
-        for i in range(size):
-            state[i] = new[i] + keep[i] * (before[i] - new[i])
+def _backward(
+    inputs: Array,
+    input_weight: Array,
+    state_weight: Array,
+    gates: Array,
+    states: Array,
+    memory: Array,
+    by_outputs: Array,
+    by_inputs: Array,
+) -> tuple[Array, Array]:
+    """The gradients of the two weights, transposed. `by_inputs` is filled in, unless it is empty."""
+    count, steps, width = by_outputs.shape
+    by_gate, is_lstm = (len(state_weight) // width, width * count), len(state_weight) == 4 * width
+    by_input_weight, by_state_weight = (
+        np.zeros(input_weight.shape[::-1], single),
+        np.zeros(state_weight.shape[::-1], single),
+    )
+    by_state, by_output, by_cell = np.zeros_like(memory[0]), np.zeros_like(memory[0]), np.zeros_like(memory[0]).ravel()
+    by_gates, turned = np.zeros_like(gates[0]), np.zeros((count, len(state_weight)), single)
+    by_added = by_gates if is_lstm else np.zeros_like(by_gates)
+    own_input = _room_for_input(input_weight, count)
+    for t in range(steps - 1, -1, -1):
+        transpose(by_outputs[:, t], by_output)
+        add(by_output, by_state)
+        gate, by_own, kept = gates[t].reshape(by_gate), by_gates.reshape(by_gate), memory[t + 1].ravel()
+        if is_lstm:
+            _lstm_step_back(gate, memory[t].ravel(), kept, by_state.ravel(), by_cell, by_own)
+        else:
+            _gru_step_back(gate, states[t].ravel(), kept, by_state.ravel(), by_own, by_added.reshape(by_gate))
+        # A GRU's state also reaches the next one directly, and that part is already there.
+        multiply(state_weight[:, :-1].T, by_added, by_state, not is_lstm)
+        transpose(by_added, turned)
+        multiply(states[t], turned, by_state_weight, True)
+        if not is_lstm:
+            transpose(by_gates[2 * width :], turned[:, 2 * width :])
+        transpose(inputs[:, t], own_input)
+        multiply(own_input, turned, by_input_weight, True)
+        if by_inputs.size:
+            multiply(input_weight[:, :-1].T, by_gates, own_input[:-1], False)
+            transpose(own_input[:-1], by_inputs[:, t])
+    return by_input_weight, by_state_weight
 
 
-@compiled
-def _gru_backward(
-    gates: Array, weight: Array, states: Array, recalled: Array, by_outputs: Array, by_gates: Array, by_weight: Array
-) -> None:
-    size = recalled[0].size
-    by_state, by_output, by_recurrent = np.zeros_like(states[0]), np.zeros(size, np.float32), np.empty_like(gates[0])
-    for t in range(len(gates) - 1, -1, -1):
-        gate, by_gate, by_added = gates[t].reshape(3, size), by_gates[t].reshape(3, size), by_recurrent.reshape(3, size)
-        reset, keep, new = gate[0], gate[1], gate[2]
-        before, recall, later, own = states[t].ravel(), recalled[t].ravel(), by_state.ravel(), by_outputs[t].ravel()
-        for i in range(size):
-            by_output[i] += later[i] + own[i]
-        for i in range(size):
-            by_gate[2, i] = by_output[i] * (ONE - keep[i]) * (ONE - new[i] * new[i])
-            by_output[i] *= keep[i]
-        for i in range(size):
-            by_gate[1, i] = by_added[1, i] = by_output[i] * (before[i] - new[i]) * (ONE - keep[i])
-        for i in range(size):
-            by_added[2, i] = by_gate[2, i] * reset[i]
-        for i in range(size):
-            by_gate[0, i] = by_added[0, i] = by_added[2, i] * recall[i] * (ONE - reset[i])
-        np.dot(weight.T, by_recurrent, by_state)
-        np.dot(by_recurrent, states[t].T, by_weight[t])
-
-
-_LOOPS = {"LSTM": (_lstm_forward, _lstm_backward), "GRU": (_gru_forward, _gru_backward)}
+@cache
+def _loop(function: Any) -> Any:
+    """`_forward` or `_backward`, compiled when first needed, for inputs in any layout."""
+    return compiled_once(STRIDED_3, DENSE_2, DENSE_2, *[DENSE_3] * (function.__code__.co_argcount - 3))(function)
 
 
 class _Layer(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, kind: str, inputs: Tensor, *parameters: Tensor) -> Tensor:
-        input_weight, state_weight, input_bias, state_bias = parameters
-        (steps, _, count), width = inputs.shape, state_weight.shape[1]
-        gates = torch.baddbmm(input_bias[:, None], input_weight.expand(steps, -1, -1), inputs)
-        weight = torch.cat((state_weight, state_bias[:, None]), dim=1)
-        states, memory = inputs.new_empty(steps + 1, width + 1, count), inputs.new_empty(steps + 1, width, count)
+    def forward(context: Any, learns: bool, inputs: Tensor, input_weight: Tensor, state_weight: Tensor) -> Tensor:
+        (count, steps, _), width = inputs.shape, state_weight.shape[1] - 1
+        kept = steps + 1 if learns else 2
+        gates, states, memory = (inputs.new_empty(kept, rows, count) for rows in (len(state_weight), width + 1, width))
         states[0], memory[0], states[:, -1] = 0, 0, 1
-        _LOOPS[kind][0](*map(array, (gates, weight, states, memory)))
-        context.kind = kind
-        context.save_for_backward(inputs, input_weight, gates, weight, states, memory)
-        return states[1:, :-1]
+        if overlaps(inputs) and not learns:
+            rows, step = distinct_rows(inputs)
+            inputs = linear(rows, input_weight[:, :-1], input_weight[:, -1]).unfold(0, steps, step).mT
+            input_weight = input_weight[:0]
+        outputs = inputs.new_empty(count, steps, width)
+        context.arrays = inputs.detach().numpy(), *map(array, (input_weight, state_weight, gates, states, memory))
+        _loop(_forward)(*context.arrays, array(outputs))
+        return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, input_weight, gates, weight, states, memory = context.saved_tensors
-        by_gates, by_weight = torch.empty_like(gates), weight.new_empty(len(gates), *weight.shape)
-        _LOOPS[context.kind][1](*map(array, (gates, weight, states, memory, gradients[0], by_gates, by_weight)))
-        by_inputs = input_weight.T.expand(len(gates), -1, -1).bmm(by_gates) if context.needs_input_grad[1] else None
-        by_input_weight = torch.zeros_like(input_weight).addbmm_(by_gates, inputs.mT)
-        by_weight = by_weight.sum(dim=0)
-        return None, by_inputs, by_input_weight, by_weight[:, :-1], by_gates.sum(dim=(0, 2)), by_weight[:, -1]
+        (count, steps, size), wanted = context.arrays[0].shape, context.needs_input_grad[1]
+        by_inputs = gradients[0].new_empty(count if wanted else 0, steps, size)
+        by_weights = _loop(_backward)(*context.arrays, array(gradients[0]), array(by_inputs))
+        return None, by_inputs if wanted else None, *(torch.from_numpy(part).T for part in by_weights)
 
 
 def states_of(network: nn.LSTM | nn.GRU, windows: Tensor) -> Tensor:
     """`network(windows)[0]`, for one that has its batch first and runs one way."""
-    if not on_cpu(windows) or network.hidden_size > _WIDEST:
+    if not on_cpu(windows) or network.hidden_size > WIDEST:
         return network(windows)[0]
-    states = windows.permute(1, 2, 0)
     for parameters in network.all_weights:
-        states = _Layer.apply(network.mode, states, *parameters)
-    return states.permute(2, 0, 1)
+        with_biases = (torch.column_stack((parameters[which], parameters[which + 2])) for which in range(2))
+        windows = _Layer.apply(torch.is_grad_enabled(), windows, *with_biases)
+    return windows

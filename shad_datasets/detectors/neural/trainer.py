@@ -12,6 +12,7 @@ from ..base import Detector, Evidence, bounded, one_of
 from ..windows import Windows, centred_means, check_length, spread
 from .devices import find_device, within_memory
 from .layers import batch_for
+from .overlap import view_or_copy
 
 VALIDATION_SHARE = 0.2
 FEW_SHOT_SHARE = 0.05
@@ -45,6 +46,8 @@ class Network(nn.Module):
     separable = False
     # Whether an objective's gradient on parameters that are not its own is kept, and joins their next step.
     carries_gradients = False
+    # Whether windows that overlap may come as a view of the series, so that work on a row can be done once.
+    shares_rows = False
     progress = 0.0  # how much of the planned training is done, from 0 to 1
 
     def errors(self, windows: Tensor) -> Tensor:
@@ -223,6 +226,8 @@ class NeuralDetector(Detector):
         raise NotImplementedError
 
     def _tensor(self, windows: Windows, starts: np.ndarray) -> Tensor:
+        if self.network_.shares_rows and not self.network_.training:
+            return view_or_copy(windows, starts, self.device_)
         return torch.from_numpy(windows.take(starts)).to(self.device_)
 
     def _divide(self, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
