@@ -277,10 +277,13 @@ def test_the_embedding_is_a_circular_convolution(inputs, outputs):
     assert_close(layer(rows), torch.conv1d(padded, layer.weight.unflatten(1, (3, -1)).mT).mT)
 
 
-@pytest.mark.parametrize("name, window", [("cnn", 2), ("cnn", 3), ("cnn", 24), ("lstm_ad", 10), ("omni_anomaly", 9)])
+@pytest.mark.parametrize(
+    "name, window", [("cnn", 2), ("cnn", 3), ("cnn", 24), ("lstm_ad", 10), ("omni_anomaly", 9), ("kan_ad", 9)]
+)
 @pytest.mark.parametrize("step", [1, 2, 40])
 def test_work_that_overlapping_windows_share_changes_no_error(name, window, step):
-    network = trained(name, window=window).network_.eval()
+    detector = trained(name, window=window)
+    network, window = detector.network_.eval(), detector._span
     from shad_datasets.detectors.neural.overlap import overlaps, view_or_copy
 
     rows, starts = Windows(TEST.astype(np.float32), window), np.arange(3, len(TEST) - window, step)[:21]
@@ -351,6 +354,7 @@ COMPILED = {
     "omni_anomaly": [{}, {"hidden": 17}],
     "usad": [{"hidden": 5}, {"hidden": 17}],
     "kan_ad": [{}],
+    "paano": [{}, {"width": 32, "window": 13}],
 }
 
 
@@ -365,9 +369,10 @@ def test_compiled_loops_give_what_torchs_operations_give(name, sizes, count, mon
         network, outcome = copy.deepcopy(detector.network_).to(precision).train(), []
         torch.manual_seed(0)  # for dropout
         for loss, _ in network.objectives(windows.to(precision), 3):
-            outcome += [loss, *torch.autograd.grad(loss, list(network.parameters()))]
+            outcome += [loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)]
         with torch.no_grad():
-            outcomes.append([*outcome, *network.buffers(), network.eval().errors(windows.to(precision))])
+            judge = network.eval() if name == "paano" else network.eval().errors  # it embeds, and has no errors
+            outcomes.append([*outcome, *network.buffers(), judge(windows.to(precision))])
     for compiled, plain in zip(*outcomes, strict=True):
         if plain.is_floating_point():
             assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item())
@@ -430,7 +435,7 @@ def test_kan_ad_forecasts_changes_of_one_metric_with_few_weights():
     np.testing.assert_allclose(detector.score(TEST + 5 * TRAIN.std(axis=0)), detector.score(TEST), atol=1e-3)
     assert trained("kan_ad", window=96, epochs=0).n_parameters_ == 274
     past, turn = noise(1, 16), 2 * torch.pi * torch.arange(16) / 16
-    basis = detector.network_.basis(past[None])
+    basis = detector.network_.basis(past, 1)
     assert_close(basis[0], torch.stack((turn.cos(), (2 * turn).cos(), past[0].cos(), (2 * past[0]).cos(), past[0])))
 
 

@@ -35,8 +35,8 @@ _EXP_TERMS = tuple(single(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1
 _ATANH_TERMS = tuple(single(1 / odd) for odd in (13, 11, 9, 7, 5, 3, 1))
 # Fitted for the least largest error up to the limit, which is 2e-8. There the tanh is 1 in single precision.
 _TANH_LIMIT = single(9)
-_TANH_ABOVE = tuple(map(single, (1.33803140e-1, 3.49475403e-3, 2.05960098e-5, 1.33379496e-8)))
-_TANH_BELOW = tuple(map(single, (4.67136314e-1, 2.58737757e-2, 3.28429736e-4, 7.76941516e-7)))
+_TANH_ABOVE = tuple(map(single, (1, 1.33803140e-1, 3.49475403e-3, 2.05960098e-5, 1.33379496e-8)))
+_TANH_BELOW = tuple(map(single, (1, 4.67136314e-1, 2.58737757e-2, 3.28429736e-4, 7.76941516e-7)))
 
 
 def compiled_once(*arguments: Any) -> Any:
@@ -96,16 +96,16 @@ def log(x: single) -> single:
 
 
 @compiled
-def _quartic(x: single, terms: tuple[single, ...]) -> single:
-    first, second, third, fourth = terms
-    return ONE + x * (first + x * (second + x * (third + x * fourth)))
+def quartic(x: single, terms: tuple[single, ...]) -> single:
+    constant, first, second, third, fourth = terms
+    return constant + x * (first + x * (second + x * (third + x * fourth)))
 
 
 @compiled
 def tanh(x: single) -> single:
     """As a ratio of two polynomials, which takes two thirds of the time of a way through `exp`."""
     x = min(max(x, -_TANH_LIMIT), _TANH_LIMIT)
-    return x * _quartic(x * x, _TANH_ABOVE) / _quartic(x * x, _TANH_BELOW)
+    return x * quartic(x * x, _TANH_ABOVE) / quartic(x * x, _TANH_BELOW)
 
 
 @compiled

@@ -8,10 +8,12 @@ from ..base import bounded
 from ..inputs import Scale, parts_of
 from .layers import batch_for
 from .narrow_convolution import convolve_and_activate
+from .overlap import distinct_rows
 from .trainer import Network, NeuralDetector
 
 
 class _Network(Network):
+    shares_rows = True
     waves: Tensor
     mean: Tensor
     deviation: Tensor
@@ -28,23 +30,27 @@ class _Network(Network):
         self.norms = nn.ModuleList(nn.BatchNorm1d(size) for size in (channels, channels, 1))
         self.merge, self.head = nn.Conv1d(channels, 1, 1, bias=False), nn.Linear(sizes.window, 1)
 
-    def basis(self, past: Tensor) -> Tensor:
-        """From `(series, 1, time)`, the channels that the convolutions read."""
-        cosines = [(order * past).cos() for order in range(1, self.order + 1)]
-        return torch.cat((self.waves.expand(len(past), -1, -1), *cosines, past), dim=1)
+    def basis(self, changes: Tensor, step: int) -> Tensor:
+        """The channels that the convolutions read, for a window at every `step` of `(metric, time)`.
 
-    def forecast(self, past: Tensor) -> Tensor:
-        """From `(series, time)`, each series' next value."""
-        past = past[:, None]
-        basis = self.basis(past)
+        They are `(window and metric, channel, time)`, and end with the changes themselves.
+        """
+        cosines = [(order * changes).cos() for order in range(1, self.order + 1)]
+        own = torch.stack((*cosines, changes), dim=1).unfold(2, self.waves.shape[1], step).permute(2, 0, 1, 3)
+        return torch.cat((self.waves.expand(*own.shape[:2], -1, -1), own), dim=2).flatten(0, 1)
+
+    def forecast(self, basis: Tensor) -> Tensor:
+        """Each series' next change."""
         features = convolve_and_activate(self.first, self.norms[0], basis)
         features = convolve_and_activate(self.second, self.norms[1], features, basis)
-        return self.head(convolve_and_activate(self.merge, self.norms[2], features, past)).flatten()
+        return self.head(convolve_and_activate(self.merge, self.norms[2], features, basis[:, -1:])).flatten()
 
     def forward(self, windows: Tensor) -> Tensor:
         """The last row's change less its forecast."""
-        changes = ((windows.diff(dim=1) - self.mean) / self.deviation).mT.flatten(0, 1)
-        return (changes[:, -1] - self.forecast(changes[:, :-1])).view(len(windows), 1, -1)
+        rows, step = distinct_rows(windows)
+        changes = (rows.diff(dim=0) - self.mean) / self.deviation
+        last = changes[windows.shape[1] - 2 :: step, None]
+        return last - self.forecast(self.basis(changes[:-1].T.contiguous(), step)).view_as(last)
 
     def errors(self, windows: Tensor) -> Tensor:
         return self(windows).abs()

@@ -11,21 +11,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 
-from .compiled import HALF, ONE, ZERO, Array, array, compiled, compiled_sum, exp, on_cpu, single
+from .compiled import HALF, ONE, ZERO, Array, array, compiled, compiled_sum, exp, quartic, single
+from .rectified_norm import compiles, moments
 
-# The normal distribution's tail, within 8e-8: formula 26.2.17 of Abramowitz and Stegun.
-_TAIL_SCALE = single(0.2316419)
-_TAIL_TERMS = tuple(map(single, (0.319381530, -0.356563782, 1.781477937, -1.821255978, 1.330274429)))
+# The normal distribution as a ratio of two polynomials, fitted for the least largest error up to the limit: 7e-8.
+_LIMIT = single(5.3)
+_ABOVE = tuple(map(single, (3.98941826e-1, 5.20708714e-2, 5.69943111e-3, 3.41627755e-4, 6.26489852e-6)))
+_BELOW = tuple(map(single, (2.97181660e-1, 3.88300290e-2, 2.86350863e-3, 1.22535581e-4, 5.29833195e-7)))
 _PEAK_DENSITY = single((2 * np.pi) ** -0.5)
 
 
 @compiled
-def _gelu_and_slope(x: single) -> tuple[single, single]:
-    first, second, third, fourth, fifth = _TAIL_TERMS
-    density, t = _PEAK_DENSITY * exp(-HALF * x * x), ONE / (ONE + _TAIL_SCALE * abs(x))
-    tail = density * t * (first + t * (second + t * (third + t * (fourth + t * fifth))))
-    below = ONE - tail if x > ZERO else tail
-    return x * below, below + x * density
+def _share_below(x: single) -> single:
+    near = min(max(x, -_LIMIT), _LIMIT)
+    square = near * near
+    share = HALF + near * quartic(square, _ABOVE) / (ONE + square * quartic(square, _BELOW))
+    return ZERO if x < -_LIMIT else share
 
 
 @compiled
@@ -83,13 +84,17 @@ def _channel_means(values: Array, others: Array) -> Array:
 
 @compiled
 def _activate(values: Array, scale: Array, shift: Array, outputs: Array, slopes: Array) -> None:
-    """`slopes` may have only one series, if they are not needed."""
+    """The GELU, and its slopes unless those are empty."""
     for n in range(len(values)):
-        kept = n % len(slopes)
         for c in range(values.shape[1]):
             own_scale, own_shift = single(scale[c]), single(shift[c])
-            for t in range(values.shape[2]):
-                outputs[n, c, t], slopes[kept, c, t] = _gelu_and_slope(values[n, c, t] * own_scale + own_shift)
+            for t in range(0 if slopes.size else values.shape[2]):
+                x = values[n, c, t] * own_scale + own_shift
+                outputs[n, c, t] = x * _share_below(x)
+            for t in range(values.shape[2] if slopes.size else 0):
+                x = values[n, c, t] * own_scale + own_shift
+                share = _share_below(x)
+                outputs[n, c, t], slopes[n, c, t] = x * share, share + x * _PEAK_DENSITY * exp(-HALF * x * x)
 
 
 @compiled
@@ -108,17 +113,11 @@ class _Stage(torch.autograd.Function):
         shape = len(series), len(weight), series.shape[2]
         values = np.zeros(shape, np.float32) if added is None else array(added).copy()
         _add_convolution(series, weight, values)
-        mean, variance = array(norm.running_mean), array(norm.running_var)
-        if norm.training:
-            count, (mean, square) = values[:, 0].size, _channel_means(values, values)
-            variance = np.maximum(square - mean**2, 0)
-            norm.running_mean.lerp_(inputs.new_tensor(mean), norm.momentum)
-            norm.running_var.lerp_(inputs.new_tensor(variance * count / (count - 1)), norm.momentum)
-        precision = (variance.astype(float) + norm.eps) ** -0.5
+        mean, precision = moments(norm, values[:, 0].size, lambda: _channel_means(values, values))
         scale, outputs, slopes = (
             gain * precision,
             np.empty_like(values),
-            np.empty_like(values[: None if norm.training else 1]),
+            np.empty_like(values[: None if norm.training else 0]),
         )
         _activate(values, scale, bias - mean * scale, outputs, slopes)
         context.arrays = series, weight, values, slopes, mean, precision, scale
@@ -144,8 +143,7 @@ def convolve_and_activate(
     convolution: nn.Conv1d, norm: nn.Module, inputs: Tensor, added: Tensor | None = None
 ) -> Tensor:
     """`gelu(norm(convolution(inputs) + added))`, for one or three taps and no bias. `added` must need no gradient."""
-    # The compiled gradient is that of a norm in training.
-    if not on_cpu(inputs) or (torch.is_grad_enabled() and not norm.training):
+    if not compiles(norm, inputs):
         return gelu(norm(convolution(inputs) if added is None else convolution(inputs) + added))
     weight = pad(convolution.weight, (1, 1)) if convolution.kernel_size == (1,) else convolution.weight
     return _Stage.apply(norm, inputs, added, weight, norm.weight, norm.bias)

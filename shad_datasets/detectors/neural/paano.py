@@ -13,6 +13,8 @@ from ..classical.algebra import squared_distances
 from ..classical.clustering import find_centres
 from ..windows import Windows, spread
 from .layers import batch_for, dense, shared_out, window_scale
+from .rectified_norm import RectifiedNorm
+from .toom_cook import WideConvolution
 from .trainer import Network, NeuralDetector
 
 _REACH = 2  # a positive patch is shifted by at most so many rows
@@ -35,13 +37,11 @@ class _Network(Network):
         # The authors slow the triplet loss down, and more so for a single metric.
         self.triplet_weight = 0.01 if metrics > 1 else 0.001
         self.length, width = sizes.window, sizes.width
-        self.scoring_batch = batch_for(sizes.window * max(4 * width, metrics))
+        self.scoring_batch = batch_for(sizes.window * max(width, metrics))
         channels = [metrics, 2 * width, 4 * width, 2 * width, width]
         self.encoder = nn.Sequential()
-        # As images of one line, with the channels last: that is how rows lie, and what the fastest kernels take.
         for inputs, outputs, kernel in zip(channels, channels[1:], (7, 5, 3, 3)):
-            convolution = nn.Conv2d(inputs, outputs, (1, kernel), padding=(0, kernel // 2), bias=False)
-            self.encoder.extend([convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)])
+            self.encoder.extend([WideConvolution(inputs, outputs, kernel), RectifiedNorm(outputs)])
         self.projection, self.follows = dense([width, 4 * width, 4 * width]), nn.Linear(2 * width, 1)
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
@@ -52,7 +52,7 @@ class _Network(Network):
 
     def forward(self, patches: Tensor) -> Tensor:
         """Each patch of `(patch, time, metric)` as one vector."""
-        return self.encoder(_standard(patches)[:, None].permute(0, 3, 1, 2)).mean(dim=(2, 3))
+        return self.encoder(_standard(patches)).mean(dim=1)
 
     def triplet_loss(self, anchors: Tensor, positives: Tensor) -> Tensor:
         """Each anchor should be nearer its shifted self, by a margin, than the furthest of the other positives."""
