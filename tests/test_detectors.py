@@ -297,3 +297,8 @@ def test_the_light_detectors_import_nothing_heavy():
         "print([name for name in ('sklearn', 'scipy.stats', 'pyod') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_parameters_in_a_name_are_pointed_to_keywords():
+    with pytest.raises(ValueError, match="as keywords"):
+        get_detector("knn(n_neighbors=3)")

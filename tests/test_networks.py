@@ -405,6 +405,27 @@ def test_paano_learns_to_ignore_a_small_shift_and_remembers_normal_patches():
     assert len(make("paano", epochs=0).fit(waves(900, 0)).memory_) == 500
 
 
+@pytest.mark.parametrize("name", ["paano", "dlinear", "catch"])
+def test_a_causal_network_raises_no_alarm_for_lack_of_a_past_but_sees_an_early_fault(name):
+    detector, early = trained(name, causal=True, epochs=2, window=32), TEST.copy()
+    early[3] += 30
+    rows, scores = detector.past_rows, detector.score(TEST)
+    assert scores[:rows].max() < 2 * scores[rows:].max() < detector.score(early)[:rows].max()
+
+
+@pytest.mark.parametrize("name", ["autoencoder", "paano", "vae"])
+def test_the_callers_torch_modes_change_no_score_and_are_left_as_they_were(name):
+    expected = trained(name).score(TEST)
+    torch.set_default_dtype(torch.float64)
+    try:
+        for mode in (torch.no_grad(), torch.inference_mode(), torch.autocast("cpu")):
+            with mode:
+                np.testing.assert_array_equal(trained(name).score(TEST), expected)
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_paanos_second_loss_fades():
     network, windows = trained("paano", window=8, epochs=0).network_.train(), noise(8, 18, 6)
     for network.progress, used in ((0.05, True), (0.1, False)):

@@ -14,19 +14,35 @@ from .evidence import Evidence
 Follower = Callable[[np.ndarray], Evidence]
 
 
+def likely_past(first: np.ndarray, healthy: np.ndarray, rows: int) -> np.ndarray:
+    """What led up to the healthy row that is most like a series' `first`, moved so that it leads up to that."""
+    if len(healthy) <= rows:
+        return np.tile(first, (rows, 1))
+    nearest = rows + np.abs(healthy[rows:] - first).sum(axis=1).argmin()
+    return np.asarray(healthy[nearest - rows : nearest] + (first - healthy[nearest]))
+
+
 @dataclass(eq=False)
 class Trailing:
-    """Judges new rows together with the `kept` rows before them. Copies of the first row stand in for its past."""
+    """Judges new rows together with the `kept` rows before them.
+
+    So many `copies` of the first row stand in for its past. To a method that knows how metrics move, such a flat line
+    is an anomaly, so that one gives `healthy` rows, from which a likely past is taken.
+    """
 
     examine: Follower
     kept: int
     copies: int
+    healthy: np.ndarray | None = None
     past: np.ndarray | None = None
 
     def __call__(self, values: np.ndarray) -> Evidence:
         if not self.kept:
             return self.examine(values)
-        rows = np.concatenate([values[:1].repeat(self.copies, axis=0) if self.past is None else self.past, values])
+        if self.past is None:
+            self.past = likely_past(values[0], values[:0] if self.healthy is None else self.healthy, self.copies)
+            self.healthy = None
+        rows = np.concatenate([self.past, values])
         evidence = self.examine(rows).last(len(values))
         self.past = rows[-self.kept :].copy()
         return evidence

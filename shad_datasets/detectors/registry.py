@@ -112,6 +112,8 @@ def get_detector(name: str | OwnDetector, **params: object) -> "Detector":
             detector = adapt(kind(**own))
         except TypeError as error:  # a parameter that it lacks, or needs
             raise ValueError(f"cannot make {name}: {error}; see pyod's documentation for its parameters") from error
+    elif "(" in name:
+        raise ValueError(f"get_detector takes parameters as keywords, and not in the name {name!r}")
     else:
         detector = find_method(name).load(name)()
     if params and (unknown := sorted(set(params) - set(detector.get_params()))):

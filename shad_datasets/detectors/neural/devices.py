@@ -1,6 +1,7 @@
-"""Where a network runs, and what happens when that runs out of memory."""
+"""Where and in what mode a network runs, and what happens when it runs out of memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +24,18 @@ def find_device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError, TypeError):
         raise ValueError(f"there is no device {name!r} here; use auto, cpu, or a GPU such as cuda:0") from None
+
+
+@contextmanager
+def own_modes(gradients: bool) -> Iterator[None]:
+    """Single precision, with or without gradients, whatever the caller has set for its own use of torch."""
+    theirs = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False), torch.set_grad_enabled(gradients), torch.autocast("cpu", enabled=False):
+            yield
+    finally:
+        torch.set_default_dtype(theirs)
 
 
 def within_memory(work: Callable[[int], _Result], batch: int, least: int, what: str, notes: list[str]) -> _Result:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -9,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from ..base import Detector, Evidence, bounded, one_of
+from ..following import Follower, Trailing
+from ..inputs import aligned
 from ..windows import Windows, centred_means, check_length, spread
-from .devices import find_device, within_memory
+from .devices import find_device, own_modes, within_memory
 from .layers import batch_for
 from .overlap import view_or_copy
 
@@ -221,6 +224,10 @@ class NeuralDetector(Detector):
     def past_rows(self) -> int:
         return self._span - 1
 
+    def _follower(self, seen: bool) -> Follower:
+        healthy = self._scaled(self._filled(aligned(self.threshold_sample_[0], self.names_, self.n_metrics_)))
+        return Trailing(partial(self._examine, seen=seen), self.past_rows, self.past_rows, healthy)
+
     def _network(self, values: np.ndarray) -> Network:
         """An untrained network for these training rows."""
         raise NotImplementedError
@@ -255,6 +262,7 @@ class NeuralDetector(Detector):
         self.n_parameters_ = sum(parameter.numel() for parameter in self.network_.parameters())
         self.trained_windows_ = 0
 
+    @own_modes(gradients=True)
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
         self.device_, values = find_device(self.device), values.astype(np.float32)
         if self.shot == "zero":
@@ -319,7 +327,7 @@ class NeuralDetector(Detector):
             raise ValueError("training diverged in its first epoch; lower learning_rate, or use scaling='metric'")
         network.load_state_dict(best, strict=False)
 
-    @torch.no_grad()
+    @own_modes(gradients=False)
     def _infer(self, work: Callable[[int], _Result]) -> _Result:
         """`work(batch)`, with the network out of training."""
         self.network_.eval()
