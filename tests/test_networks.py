@@ -295,9 +295,9 @@ def test_work_that_overlapping_windows_share_changes_no_error(name, window, step
         assert_close(network.loss(shared), network.loss(copied))
 
 
-def test_our_matrix_product_equals_numpys_at_any_size_and_layout_and_writes_nowhere_else():
+def test_our_product_and_transpose_equal_numpys_at_any_size_and_layout_and_write_nowhere_else():
     need_module("torch")
-    from shad_datasets.detectors.neural.products import multiply
+    from shad_datasets.detectors.neural.kernels.products import multiply, transpose
 
     rng = np.random.default_rng(0)
     for _ in range(400):
@@ -309,13 +309,32 @@ def test_our_matrix_product_equals_numpys_at_any_size_and_layout_and_writes_nowh
         expected[place] = left @ right + (whole[place] if adds else 0)
         multiply(left, right, whole[place], adds)
         np.testing.assert_allclose(whole, expected, atol=2e-5)
+        expected[3 : 3 + depth, 5 : 5 + height] = left.T
+        transpose(left, whole[3 : 3 + depth, 5 : 5 + height])
+        np.testing.assert_allclose(whole, expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("precision", [torch.float32, torch.float64] if torch else [None])  # only the first is compiled
+@pytest.mark.parametrize("taps", [3, 5, 7])
+@pytest.mark.parametrize("length", [1, 6, 13])
+def test_a_convolution_by_points_equals_torchs(taps, length, monkeypatch):
+    need_module("torch")
+    from shad_datasets.detectors.neural.kernels import toom_cook
+
+    monkeypatch.setattr(toom_cook, "batch_for", lambda _: 2)
+    rows, weight = noise(5, length, 19).requires_grad_(), noise(21, 19, taps).requires_grad_()
+    ours, plain = (
+        (outputs, *torch.autograd.grad(outputs, (rows, weight), noise(5, length, 21)))
+        for outputs in (toom_cook._Convolution.apply(rows, weight), torch.conv1d(rows.mT, weight, padding=taps // 2).mT)
+    )
+    assert_close(ours, plain, atol=5e-4)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])  # only the first is compiled
 def test_omni_anomalys_likelihood_and_its_gradient(precision):
     need_module("torch")
-    from shad_datasets.detectors.neural.gaussian_head import GaussianHead
+    from shad_datasets.detectors.neural.kernels.gaussian_head import GaussianHead
 
+    precision = getattr(torch, precision)
     head, windows = GaussianHead(17, 19, 0.1).to(precision), noise(4, 30, 19).to(precision)
     hidden = 4 * noise(4, 30, 17).to(precision).requires_grad_()
     mean, spread = head(hidden).chunk(2, dim=2)
@@ -332,7 +351,7 @@ def test_omni_anomalys_likelihood_and_its_gradient(precision):
 
 def test_the_compiled_functions_equal_numpys_and_keep_nan():
     need_module("torch")
-    from shad_datasets.detectors.neural import compiled
+    from shad_datasets.detectors.neural.kernels import compiled
 
     values = np.float32([*np.linspace(-50, 50, 1001), -1e30, 1e30, np.nan])
     positive = np.float32([*np.geomspace(1e-30, 1e30, 1001), np.nan])

@@ -7,8 +7,8 @@ from torch.nn.functional import batch_norm, linear
 from torch.nn.utils import parameters_to_vector
 
 from ..base import bounded
-from .autoencoder_step import TrainingLoss, layer_of
-from .compiled import on_cpu
+from .kernels.autoencoder_step import TrainingLoss, layer_of
+from .kernels.compiled import on_cpu
 from .layers import Dropout, dense
 from .trainer import Network, NeuralDetector
 

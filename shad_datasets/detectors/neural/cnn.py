@@ -8,8 +8,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from ..base import bounded
+from .kernels.pooled_convolution import convolve_and_pool
 from .layers import batch_for, dense
-from .pooled_convolution import convolve_and_pool
 from .trainer import Network, NeuralDetector
 
 

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from ..base import bounded
 from ..inputs import Scale, parts_of
+from .kernels.narrow_convolution import convolve_and_activate
 from .layers import batch_for
-from .narrow_convolution import convolve_and_activate
 from .overlap import distinct_rows
 from .trainer import Network, NeuralDetector
 

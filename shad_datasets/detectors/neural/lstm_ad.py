@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from ..base import bounded
 from ..classical.algebra import whitening
+from .kernels.recurrent import states_of
 from .layers import batch_for
 from .losses import linear_error
-from .recurrent import states_of
 from .trainer import Network, NeuralDetector
 
 

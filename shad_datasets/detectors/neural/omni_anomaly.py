@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
 from ..base import bounded
-from .compiled import ONE, Array, array, compiled, on_cpu, softplus_and_slope, tanh
-from .gaussian_head import GaussianHead
+from .kernels.compiled import ONE, Array, array, compiled, on_cpu, softplus_and_slope, tanh
+from .kernels.gaussian_head import GaussianHead
+from .kernels.narrow_linear import NarrowLinear
+from .kernels.products import add, multiply
+from .kernels.recurrent import states_of
 from .layers import batch_for
-from .narrow_linear import NarrowLinear
-from .products import add, multiply
-from .recurrent import states_of
 from .trainer import Network, NeuralDetector
 
 

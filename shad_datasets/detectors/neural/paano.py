@@ -12,9 +12,9 @@ from ..base import Evidence, bounded
 from ..classical.algebra import squared_distances
 from ..classical.clustering import find_centres
 from ..windows import Windows, spread
+from .kernels.rectified_norm import RectifiedNorm
+from .kernels.toom_cook import WideConvolution
 from .layers import batch_for, dense, shared_out, window_scale
-from .rectified_norm import RectifiedNorm
-from .toom_cook import WideConvolution
 from .trainer import Network, NeuralDetector
 
 _REACH = 2  # a positive patch is shifted by at most so many rows

@@ -7,9 +7,9 @@ import numpy as np
 from torch import Tensor, nn
 
 from ..base import bounded
+from .kernels.usad_ends import as_columns, mixed_errors, read, rebuild, rebuilding_error, squash
 from .layers import UnitRange, dense
 from .trainer import Network, NeuralDetector
-from .usad_ends import as_columns, mixed_errors, read, rebuild, rebuilding_error, squash
 
 
 class _Network(Network):

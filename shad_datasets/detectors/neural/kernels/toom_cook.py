@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
+from ..layers import batch_for
 from .compiled import Array, array, compiled, on_cpu
-from .layers import batch_for
 from .products import multiply
 
 _FINITE_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # the eighth is infinity; more would cost precision

@@ -1,24 +1,19 @@
-"""Matrix products for the compiled loops, whose matrices are narrow and already in the cache.
+"""The innermost steps of `products`, which keep a tile of a matrix in the CPU's registers.
 
-A BLAS first copies both matrices into a layout of its own, which at these sizes takes a third of its time. Here they
-are read where they lie, a tile of the result at a time. A tile's code is written in LLVM's terms, as numba cannot be
-made to keep rows of sums in registers.
+Numba cannot be made to do that, so they are written in the terms of LLVM, its compiler, which suit any CPU.
 """
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .compiled import STRIDED_2, Array, compiled, compiled_once
-
-_TILE_ROWS = 6  # with 16 columns, the sums fit in the registers of a CPU that has AVX2 or NEON
-_SQUARE = 8  # the side of what is transposed at once
+TILE_ROWS = 6  # with 16 columns, the sums fit in the registers of a CPU that has AVX2 or NEON
+SQUARE = 8  # the side of what is transposed at once
 _INDEX = ir.IntType(32)
 
 
@@ -46,7 +41,7 @@ def _write_tile(columns: int, context: Any, builder: Any, signature: Any, argume
     )
     run = ir.VectorType(ir.FloatType(), columns)
     # In place of a row past the last, the first one is worked out and stored again.
-    rows = [builder.add(first_row, first_row.type(step)) for step in range(_TILE_ROWS)]
+    rows = [builder.add(first_row, first_row.type(step)) for step in range(TILE_ROWS)]
     rows = [builder.select(builder.icmp_signed("<", row, height), row, first_row) for row in rows]
     sums = [cgutils.alloca_once_value(builder, run(None)) for _ in rows]
     with cgutils.for_range(builder, depth) as loop:
@@ -74,78 +69,25 @@ def _tile_of(columns: int) -> Any:
     return tile
 
 
-_wide_tile, _narrow_tile, _one_column = map(_tile_of, (16, 4, 1))
-
-
-@compiled_once(STRIDED_2, STRIDED_2, STRIDED_2, types.boolean)
-def multiply(left: Array, right: Array, out: Array, adds: bool) -> None:
-    """Write `left @ right` to `out`, or add it to that. It is quick if the rows of `right` and `out` are contiguous."""
-    height, width = out.shape
-    in_runs = right.strides[1] == out.strides[1] == out.itemsize
-    columns = 1 if width < 4 or not in_runs else 4 if width < 16 else 16
-    for column in range(0, width, columns):
-        start = min(column, width - columns)  # the last tile ends with the last column
-        for row in range(0, height, _TILE_ROWS):
-            if columns == 16:
-                _wide_tile(left, right, out, row, start, column - start, adds)
-            elif columns == 4:
-                _narrow_tile(left, right, out, row, start, column - start, adds)
-            else:
-                _one_column(left, right, out, row, start, column - start, adds)
+wide_tile, narrow_tile, one_column = map(_tile_of, (16, 4, 1))
 
 
 def _write_turned_square(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     matrix, out = (_cell(context, builder, *matrix) for matrix in zip(signature.args, arguments[:2]))
     row, column = arguments[2:]
-    runs = [builder.load(matrix(builder.add(row, row.type(step)), column, _SQUARE), align=4) for step in range(_SQUARE)]
+    runs = [builder.load(matrix(builder.add(row, row.type(step)), column, SQUARE), align=4) for step in range(SQUARE)]
     # Dealing the two halves together like cards, once for each bit of the side, transposes a square.
-    half, order = _SQUARE // 2, [place + side for place in range(_SQUARE) for side in (0, _SQUARE)]
-    orders = [ir.VectorType(_INDEX, _SQUARE)(part) for part in (order[:_SQUARE], order[_SQUARE:])]
+    half, order = SQUARE // 2, [place + side for place in range(SQUARE) for side in (0, SQUARE)]
+    orders = [ir.VectorType(_INDEX, SQUARE)(part) for part in (order[:SQUARE], order[SQUARE:])]
     for _ in range(half.bit_length()):
         runs = [builder.shuffle_vector(*pair, part) for pair in zip(runs, runs[half:]) for part in orders]
     for step, run in enumerate(runs):
-        builder.store(run, out(builder.add(column, column.type(step)), row, _SQUARE), align=4)
+        builder.store(run, out(builder.add(column, column.type(step)), row, SQUARE), align=4)
 
 
 def _square_signature(_: Any, matrix: Any, out: Any, row: Any, column: Any) -> Any:
+    """Transpose the square of `matrix` that begins at this row and column into `out`."""
     return types.void(matrix, out, row, column), _write_turned_square
 
 
-_turn_square: Any = intrinsic(_square_signature)
-
-
-@compiled_once(STRIDED_2, STRIDED_2)
-def transpose(matrix: Array, out: Array) -> None:
-    """Write the transpose to the first rows of `out`."""
-    height, width = matrix.shape
-    if min(height, width) >= _SQUARE and matrix.strides[1] == out.strides[1] == out.itemsize:
-        for row in range(0, height, _SQUARE):
-            for column in range(0, width, _SQUARE):
-                _turn_square(matrix, out, min(row, height - _SQUARE), min(column, width - _SQUARE))
-    else:
-        for column in range(width):
-            for row in range(height):
-                out[column, row] = matrix[row, column]
-
-
-@compiled
-def transposed(matrix: Array) -> Array:
-    out = np.empty((matrix.shape[1], matrix.shape[0]), np.float32)
-    transpose(matrix, out)
-    return out
-
-
-@compiled
-def add(values: Array, total: Array) -> None:
-    """`total += values` for contiguous arrays, which numba would do one value at a time."""
-    flat_values, flat_total = values.ravel(), total.ravel()
-    for i in range(len(flat_values)):
-        flat_total[i] += flat_values[i]
-
-
-@compiled
-def copy(source: Array, target: Array) -> None:
-    """The rows and columns that both have."""
-    for row in range(min(len(source), len(target))):
-        for column in range(min(source.shape[1], target.shape[1])):
-            target[row, column] = source[row, column]
+turn_square: Any = intrinsic(_square_signature)

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, max_pool1d, pad
 
+from ..overlap import distinct_rows
 from .compiled import WIDEST, ZERO, Array, array, compiled, on_cpu
-from .overlap import distinct_rows
 from .products import copy
 
 

@@ -88,13 +88,15 @@ def _activate(values: Array, scale: Array, shift: Array, outputs: Array, slopes:
     for n in range(len(values)):
         for c in range(values.shape[1]):
             own_scale, own_shift = single(scale[c]), single(shift[c])
-            for t in range(0 if slopes.size else values.shape[2]):
-                x = values[n, c, t] * own_scale + own_shift
-                outputs[n, c, t] = x * _share_below(x)
-            for t in range(values.shape[2] if slopes.size else 0):
-                x = values[n, c, t] * own_scale + own_shift
-                share = _share_below(x)
-                outputs[n, c, t], slopes[n, c, t] = x * share, share + x * _PEAK_DENSITY * exp(-HALF * x * x)
+            if slopes.size:
+                for t in range(values.shape[2]):
+                    x = values[n, c, t] * own_scale + own_shift
+                    share = _share_below(x)
+                    outputs[n, c, t], slopes[n, c, t] = x * share, share + x * _PEAK_DENSITY * exp(-HALF * x * x)
+            else:
+                for t in range(values.shape[2]):
+                    x = values[n, c, t] * own_scale + own_shift
+                    outputs[n, c, t] = x * _share_below(x)
 
 
 @compiled

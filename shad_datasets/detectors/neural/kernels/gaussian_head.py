@@ -11,7 +11,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from .compiled import HALF, ONE, WIDEST, ZERO, Array, array, compiled, compiled_sum, exp, log, log1p, on_cpu, single
+from .compiled import (
+    HALF,
+    ONE,
+    WIDEST,
+    ZERO,
+    Array,
+    array,
+    compiled,
+    compiled_sum,
+    exp,
+    log,
+    log1p,
+    on_cpu,
+    single,
+)
 from .products import copy, multiply
 
 _BLOCK = 48  # rows

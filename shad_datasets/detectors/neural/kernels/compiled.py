@@ -1,4 +1,4 @@
-"""What the networks' compiled loops share. They run on a CPU, in single precision; a GPU gets torch's operations.
+"""What the compiled loops share.
 
 A call to the C library's `exp` or `log` keeps a loop from working on eight values at once, so those are polynomials
 here. They are right to a few units in the last place, and pass NaN on.
@@ -11,7 +11,7 @@ import torch
 from numba import types
 from torch import Tensor
 
-from ..compiling import compiler
+from ...compiling import compiler
 
 compiled: Any = compiler(fastmath={"contract"})
 # For a loop that adds values up, which may then do so in any order.

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
+from ..layers import UnitRange
 from .compiled import ONE, WIDEST, ZERO, Array, array, compiled, compiled_sum, on_cpu, sigmoid, single
-from .layers import UnitRange
 from .products import multiply, transpose
 
 _BLOCK = 48  # cells

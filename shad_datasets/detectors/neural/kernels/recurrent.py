@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from ..overlap import distinct_rows, overlaps
 from .compiled import (
     DENSE_2,
     DENSE_3,
@@ -28,7 +29,6 @@ from .compiled import (
     single,
     tanh,
 )
-from .overlap import distinct_rows, overlaps
 from .products import add, multiply, transpose
 
 
@@ -164,9 +164,10 @@ def _backward(
 
 
 @cache
-def _loop(function: Any) -> Any:
-    """`_forward` or `_backward`, compiled when first needed, for inputs in any layout."""
-    return compiled_once(STRIDED_3, DENSE_2, DENSE_2, *[DENSE_3] * (function.__code__.co_argcount - 3))(function)
+def _loops() -> tuple[Any, Any]:
+    """`_forward` and `_backward`, compiled when first needed, for inputs in any layout."""
+    shared = STRIDED_3, DENSE_2, DENSE_2, DENSE_3, DENSE_3, DENSE_3
+    return compiled_once(*shared, DENSE_3)(_forward), compiled_once(*shared, DENSE_3, DENSE_3)(_backward)
 
 
 class _Layer(torch.autograd.Function):
@@ -182,14 +183,14 @@ class _Layer(torch.autograd.Function):
             input_weight = input_weight[:0]
         outputs = inputs.new_empty(count, steps, width)
         context.arrays = inputs.detach().numpy(), *map(array, (input_weight, state_weight, gates, states, memory))
-        _loop(_forward)(*context.arrays, array(outputs))
+        _loops()[0](*context.arrays, array(outputs))
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (count, steps, size), wanted = context.arrays[0].shape, context.needs_input_grad[1]
         by_inputs = gradients[0].new_empty(count if wanted else 0, steps, size)
-        by_weights = _loop(_backward)(*context.arrays, array(gradients[0]), array(by_inputs))
+        by_weights = _loops()[1](*context.arrays, array(gradients[0]), array(by_inputs))
         return None, by_inputs if wanted else None, *(torch.from_numpy(part).T for part in by_weights)
 
 
