@@ -131,6 +131,8 @@ def _read_metric(
 
 def read_spans(findings: Findings, spans: list[slice], course: Course, timeline: Timeline) -> list[Reading]:
     """What each stretch of rows that stand out is. The most alarming of its metrics decides."""
+    if findings.traits.catalogued:  # its load is steady, so it has no habits
+        return [Reading.FAULT] * len(spans)
     calm, readings = np.ones(len(course.mended), dtype=bool), []
     for rows in spans:
         calm[timeline.positions[rows]] = False

@@ -57,7 +57,7 @@ class Incident:
         causes: A shortlist of the components that may have caused it, the most probable first.
         degraded: For SHAD's metrics, whether the servers wait ten times as long as usual for each other.
         certain: False if the series has no reference and reads either way: its first rows differ from all the rest,
-            which are more, so either may be the healthy ones. The rows given are the likelier reading.
+            which are more, or the change lasts for hours at which no other day shows the metric.
 
     Example:
         >>> frame = pd.DataFrame(np.random.default_rng(0).normal(50, 1, (300, 2)), columns=["web", "db"])

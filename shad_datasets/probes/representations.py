@@ -16,7 +16,7 @@ REPRESENTATIONS = get_args(Representation)
 # The file that each is stored as. A description starts from the picture.
 SUFFIXES = {"catch22": "csv", "image": "png", "description": "png", "evidence": "txt"}
 # Raise one whenever a model would be shown something else. Its stored replies are then asked, and paid for, again.
-VERSIONS = {"catch22": 1, "image": 1, "description": 1, "evidence": 3}
+VERSIONS = {"catch22": 1, "image": 1, "description": 1, "evidence": 4}
 _LEAST_ROWS = 10  # Catch22's C code reads past the end of shorter series
 
 
