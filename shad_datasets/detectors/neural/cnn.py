@@ -23,6 +23,9 @@ class _Network(Network):
         self.convolutions = nn.ModuleList(nn.Conv1d(*sizes, 3) for sizes in pairwise((metrics, *channels)))
         length = math.ceil(past / 2 ** len(channels))
         self.head = dense([length * channels[-1], channels[-1], metrics], lambda _: [nn.ReLU(), nn.Dropout(0.25)])
+        # The same weights, in the order in which the features lie.
+        first: Any = self.head[0]
+        first.weight = nn.Parameter(first.weight.unflatten(1, (-1, length)).mT.flatten(1))
 
     def forward(self, windows: Tensor) -> Tensor:
         """The last row less its forecast from the rows before."""
@@ -31,7 +34,7 @@ class _Network(Network):
         for convolution in self.convolutions:
             features = convolve_and_pool(convolution, features, length)
             length = features.shape[1]
-        return windows[:, -1:] - self.head(features.mT.flatten(1))[:, None]
+        return windows[:, -1:] - self.head(features.flatten(1))[:, None]
 
     def errors(self, windows: Tensor) -> Tensor:
         return self(windows) ** 2

@@ -11,7 +11,7 @@ from ..base import bounded
 from .kernels.compiled import ONE, Array, array, compiled, on_cpu, softplus_and_slope, tanh
 from .kernels.gaussian_head import GaussianHead
 from .kernels.narrow_linear import NarrowLinear
-from .kernels.products import add, multiply
+from .kernels.products import add, multiply, turned
 from .kernels.recurrent import states_of
 from .layers import batch_for
 from .trainer import Network, NeuralDetector
@@ -106,7 +106,7 @@ class _Network(Network):
     def __init__(self, metrics: int, sizes: "OmniAnomaly") -> None:
         super().__init__()
         hidden, latent = sizes.hidden, sizes.latent
-        self.scoring_batch = batch_for(sizes.window * max(metrics, 3 * hidden))
+        self.scoring_batch = 2 * batch_for(sizes.window * max(metrics, 3 * hidden))
         self.encoder, self.decoder = nn.GRU(metrics, hidden, batch_first=True), nn.GRU(latent, hidden, batch_first=True)
         self.posterior = nn.Sequential(NarrowLinear(hidden, hidden, True), NarrowLinear(hidden, 2 * latent, False))
         self.output = NarrowLinear(hidden, hidden, True)
@@ -120,7 +120,7 @@ class _Network(Network):
         count, length, _ = windows.shape
         noise = windows.new_zeros(length, count, len(self.link))
         noise = (noise.normal_() if self.training else noise).mT.contiguous()
-        evidence = self.posterior(states_of(self.encoder, windows)).permute(1, 2, 0)
+        evidence = turned(self.posterior(states_of(self.encoder, windows)).flatten(1)).view(length, -1, count)
         link: Any = _CompiledLink.apply if on_cpu(windows) else _linked_states
         states, deviations = link(evidence, self.link, noise)
         latent, entropy = states.transpose(0, 1).flatten(1), (deviations + 1e-6).log().sum()
@@ -130,7 +130,8 @@ class _Network(Network):
         # The prior is a linear Gaussian state-space model. A window's state before lies `count` columns earlier.
         expected = self.transition.weight @ pad(latent, (count, -count))
         divergence = ((latent - expected).square().sum() / 2 - entropy) / (count * length)
-        decoded = states_of(self.decoder, latent.unflatten(1, (length, count)).permute(2, 1, 0).contiguous())
+        by_step = latent.unflatten(1, (length, count)).transpose(0, 1)
+        decoded = states_of(self.decoder, turned(by_step.flatten(0, 1)).view(count, length, -1))
         return self.output(decoded), divergence
 
     def errors(self, windows: Tensor) -> Tensor:

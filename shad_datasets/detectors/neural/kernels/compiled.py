@@ -56,6 +56,11 @@ def on_cpu(values: Tensor) -> bool:
     return values.device.type == "cpu" and values.dtype == torch.float32
 
 
+def room(*shape: int) -> Tensor:
+    """An empty tensor from NumPy, which asks the system for large pages. Those come more quickly than torch's."""
+    return torch.from_numpy(np.empty(shape, np.float32))
+
+
 def array(values: Tensor) -> np.ndarray:
     """The same memory, if the tensor is contiguous, and otherwise a copy that is."""
     return values.detach().contiguous().numpy()

@@ -28,7 +28,7 @@ from .compiled import (
 )
 from .products import copy, multiply
 
-_BLOCK = 48  # rows
+_BLOCK = 96  # rows
 
 
 @compiled_sum

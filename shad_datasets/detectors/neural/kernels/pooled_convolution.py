@@ -13,17 +13,17 @@ from torch.nn.functional import conv1d, max_pool1d, pad
 
 from ..overlap import distinct_rows
 from .compiled import WIDEST, ZERO, Array, array, compiled, on_cpu
-from .products import copy
+from .products import copy, multiply
+
+_BLOCK = 204  # rows whose product is held at once
 
 
 @compiled
-def _pool(taps: Array, firsts: Array, length: int, bias: Array, pooled: Array, second_won: Array) -> None:
-    """`taps` is `(row, tap, channel)`: what a row adds to the next one's output, to its own, and to the one before.
-
-    Each window has `length` rows from one of `firsts` on.
-    """
+def _pool(taps: Array, step: int, length: int, bias: Array, pooled: Array, second_won: Array) -> None:
+    """`taps` is `(row, tap, channel)`: what a row adds to the next one's output, to its own, and to the one before."""
     outputs = np.empty((length + 1, len(bias)), np.float32)
-    for window, first in enumerate(firsts):
+    for window in range(len(pooled)):
+        first = window * step
         for t in range(length):
             before, after = max(t - 1, 0), min(t + 1, length - 1)
             has_before, has_after = before < t, after > t
@@ -37,6 +37,17 @@ def _pool(taps: Array, firsts: Array, length: int, bias: Array, pooled: Array, s
                 one, other = outputs[2 * t, channel], outputs[second, channel]
                 second_won[window, t, channel] = other > one
                 pooled[window, t, channel] = np.maximum(np.maximum(one, other), ZERO)
+
+
+@compiled
+def _forward(rows: Array, step: int, length: int, weight: Array, bias: Array, pooled: Array, second_won: Array) -> None:
+    """A window of `length` rows begins every `step` rows. `weight` is `(input, tap and output)`."""
+    count = max(1, _BLOCK // step)
+    taps = np.empty(((count - 1) * step + length, weight.shape[1]), np.float32)
+    for first in range(0, len(pooled), count):
+        own, windows = rows[first * step :][: len(taps)], slice(first, first + count)
+        multiply(own, weight, taps[: len(own)], False)
+        _pool(taps.reshape((len(taps), 3, len(bias))), step, length, bias, pooled[windows], second_won[windows])
 
 
 @compiled
@@ -79,17 +90,22 @@ class _Stage(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor, length: int) -> Tensor:
         rows, step = distinct_rows(inputs)
-        taps = (rows @ weight.permute(2, 0, 1).flatten(0, 1).T).unflatten(1, (3, -1))
         pooled = inputs.new_empty(len(inputs), (length + 1) // 2, len(weight))
         context.second_won, context.length = np.empty(pooled.shape, bool), length
-        _pool(array(taps), step * np.arange(len(inputs)), length, array(bias), array(pooled), context.second_won)
+        _forward(
+            array(rows),
+            step,
+            length,
+            *map(array, (weight.permute(1, 2, 0).flatten(1), bias, pooled)),
+            context.second_won,
+        )
         context.save_for_backward(inputs, weight, pooled)
         return pooled
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight, pooled = context.saved_tensors
-        by_pooled, wanted = gradients[0] * pooled.sign(), context.needs_input_grad[0]
+        by_pooled, wanted = pooled.sign().mul_(gradients[0]), context.needs_input_grad[0]
         by_inputs = inputs.new_zeros(len(inputs) if wanted else 0, *inputs.shape[1:])
         # Rows of a multiple of eight values all begin where a CPU reads fastest.
         aligned = pad(weight.mT, (0, -inputs.shape[2] % 8)).flatten(1)

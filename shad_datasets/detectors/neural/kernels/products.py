@@ -4,10 +4,14 @@ A BLAS first copies both matrices into a layout of its own, which at these sizes
 are read where they lie, a tile of the result at a time.
 """
 
-import numpy as np
-from numba import types
+from typing import Any
 
-from .compiled import STRIDED_2, Array, compiled, compiled_once
+import numpy as np
+import torch
+from numba import types
+from torch import Tensor
+
+from .compiled import STRIDED_2, Array, array, compiled, compiled_once, on_cpu
 from .tiles import SQUARE, TILE_ROWS, narrow_tile, one_column, turn_square, wide_tile
 
 
@@ -47,6 +51,21 @@ def transposed(matrix: Array) -> Array:
     out = np.empty((matrix.shape[1], matrix.shape[0]), np.float32)
     transpose(matrix, out)
     return out
+
+
+class _Turned(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, matrix: Tensor) -> Tensor:
+        return torch.from_numpy(transposed(array(matrix)))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Tensor:
+        return torch.from_numpy(transposed(array(gradients[0])))
+
+
+def turned(matrix: Tensor) -> Tensor:
+    """`matrix.T.contiguous()`."""
+    return _Turned.apply(matrix) if on_cpu(matrix) else matrix.T.contiguous()
 
 
 @compiled

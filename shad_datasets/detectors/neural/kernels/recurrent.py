@@ -25,6 +25,7 @@ from .compiled import (
     compiled,
     compiled_once,
     on_cpu,
+    room,
     sigmoid,
     single,
     tanh,
@@ -175,7 +176,7 @@ class _Layer(torch.autograd.Function):
     def forward(context: Any, learns: bool, inputs: Tensor, input_weight: Tensor, state_weight: Tensor) -> Tensor:
         (count, steps, _), width = inputs.shape, state_weight.shape[1] - 1
         kept = steps + 1 if learns else 2
-        gates, states, memory = (inputs.new_empty(kept, rows, count) for rows in (len(state_weight), width + 1, width))
+        gates, states, memory = (room(kept, rows, count) for rows in (len(state_weight), width + 1, width))
         states[0], memory[0], states[:, -1] = 0, 0, 1
         if overlaps(inputs) and not learns:
             rows, step = distinct_rows(inputs)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
 from ..layers import batch_for
-from .compiled import Array, array, compiled, on_cpu
+from .compiled import Array, array, compiled, on_cpu, room
 from .products import multiply
 
 _FINITE_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # the eighth is infinity; more would cost precision
@@ -53,11 +53,6 @@ def _transform(matrix: Array, rows: Array, points: Array, step: int, before: int
                 multiply(matrix[:, first:last], own, points[:, window, stretch], False)
 
 
-def _room(*shape: int) -> Tensor:
-    """NumPy asks the system for large pages, which come far more quickly than the many small ones that torch gets."""
-    return torch.from_numpy(np.empty(shape, np.float32))
-
-
 class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor) -> Tensor:
@@ -76,7 +71,7 @@ class _Convolution(torch.autograd.Function):
         def add_back(matrix: Array, points: Tensor, rows: Tensor, before: int) -> None:
             _transform(matrix, array(rows), array(points.unflatten(1, (-1, stretches))), step, before, True)
 
-        outputs = _room(count, length, weight.shape[2])
+        outputs = room(count, length, weight.shape[2])
         for part, out in zip(inputs.split(context.batch), outputs.split(context.batch)):
             add_back(of_outputs, at_points(of_inputs, part, taps // 2) @ weight, out, 0)
         context.save_for_backward(inputs, weight)
@@ -87,7 +82,7 @@ class _Convolution(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor]:
         (inputs, weight), before = context.saved_tensors, context.taps // 2
         of_inputs, of_taps, of_outputs = _matrices(context.taps)
-        by_inputs, by_weight = _room(*inputs.shape), torch.zeros_like(weight)
+        by_inputs, by_weight = room(*inputs.shape), torch.zeros_like(weight)
         for part, by_out, by_part in zip(*(whole.split(context.batch) for whole in (inputs, gradients[0], by_inputs))):
             by_points = context.at_points(of_outputs, by_out, 0)
             by_weight.baddbmm_(context.at_points(of_inputs, part, before).mT, by_points)

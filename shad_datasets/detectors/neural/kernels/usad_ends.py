@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from ..layers import UnitRange
-from .compiled import ONE, WIDEST, ZERO, Array, array, compiled, compiled_sum, on_cpu, sigmoid, single
+from .compiled import ONE, WIDEST, ZERO, Array, array, compiled, compiled_sum, on_cpu, room, sigmoid, single
 from .products import multiply, transpose
 
 _BLOCK = 48  # cells
@@ -187,7 +187,7 @@ def as_columns(windows: Tensor, unit: UnitRange, width: int) -> Tensor:
     """The `cells` of these windows, on the unit scale, for a hidden layer of this width."""
     if not _compiles(windows, width):
         return unit(windows).flatten(1).T
-    cells = windows.new_empty(*windows.shape[1:], len(windows))
+    cells = room(*windows.shape[1:], len(windows))
     _scale_and_transpose(*map(array, (windows, unit.factor, unit.shift, cells)))
     return cells.flatten(0, 1)
 
