@@ -314,6 +314,41 @@ def test_our_product_and_transpose_equal_numpys_at_any_size_and_layout_and_write
         np.testing.assert_allclose(whole, expected, atol=2e-5)
 
 
+@pytest.mark.parametrize("tokens", [5, 21])
+def test_short_attention_drops_weights_and_has_their_gradient(tokens):
+    need_module("torch")
+    from shad_datasets.detectors.neural.kernels.short_attention import attend_within
+    from shad_datasets.detectors.neural.layers import Dropout
+
+    projected, dropout = noise(3, tokens, 3 * 34).requires_grad_(), Dropout(0.25)
+    torch.manual_seed(0)
+    ours = attend_within(projected, 2, dropout)[0]
+    torch.manual_seed(0)
+    kept = dropout.kept(3, tokens, 2, max(tokens, 16))[..., :tokens].permute(0, 2, 3, 1)
+    query, key, value = projected.unflatten(2, (3, 2, 17)).permute(2, 0, 3, 1, 4)
+    plain = (((query @ key.mT / 17**0.5).softmax(dim=3) * kept / 0.75) @ value).transpose(1, 2).flatten(2)
+    assert_close(*((one, *torch.autograd.grad(one, projected, noise(3, tokens, 34))) for one in (ours, plain)))
+
+
+def test_the_fused_end_of_a_layer_and_attention_from_one_row_equal_the_plain_ones(monkeypatch):
+    need_module("torch")
+    from shad_datasets.detectors.neural.attention import attend
+    from shad_datasets.detectors.neural.kernels.added_norm import added_norm
+    from shad_datasets.detectors.neural.layers import Dropout
+
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    norm, dropout, outcomes = torch.nn.LayerNorm(19), Dropout(0.3), []
+    norm.weight.data, both = noise(19), noise(2, 3, 5, 19).requires_grad_()
+    for way in (lambda: added_norm(norm, *both, dropout), lambda: norm(both[0] + dropout(both[1]))):
+        torch.manual_seed(0)
+        outcomes.append(
+            (out := way(), *torch.autograd.grad(out, [both, *norm.parameters()], noise(5, 3, 19).view_as(out)))
+        )
+    assert_close(*outcomes)
+    query, key, value = noise(3, 4, 5, 6, 2)
+    assert_close(attend(query[:, :, :1], key, value), attend(query, key, value)[:, :1])
+
+
 @pytest.mark.parametrize("taps", [3, 5, 7])
 @pytest.mark.parametrize("length", [1, 6, 13])
 def test_a_convolution_by_points_equals_torchs(taps, length, monkeypatch):
@@ -364,6 +399,8 @@ def test_the_compiled_functions_equal_numpys_and_keep_nan():
         ]
     for function, given, expected in cases:
         np.testing.assert_allclose([function(value) for value in given], expected, rtol=1e-6, atol=3e-7)
+    for given in (positive[:700], np.full(500, 1.99999, np.float32)):
+        assert compiled.summed_logs(given) == pytest.approx(np.log(given, dtype=float).sum(), rel=1e-6)
 
 
 COMPILED = {
@@ -373,6 +410,9 @@ COMPILED = {
     "omni_anomaly": [{}, {"hidden": 17}],
     "usad": [{"hidden": 5}, {"hidden": 17}],
     "kan_ad": [{}],
+    "patchtst": [{"dropout": 0}, {"width": 36, "heads": 2, "patch": 2, "stride": 1, "dropout": 0}],
+    "tranad": [{"dropout": 0}],
+    "anomaly_transformer": [{"width": 32, "heads": 1, "window": 5}, {"width": 36, "heads": 2, "window": 19}],
     "paano": [{}, {"width": 32, "window": 13}],
 }
 
@@ -381,6 +421,8 @@ COMPILED = {
 @pytest.mark.parametrize("count", [3, 19])  # fewer and more than a product takes at once
 def test_compiled_loops_give_what_torchs_operations_give(name, sizes, count, monkeypatch):
     """A GPU takes the other way, and so does double precision."""
+    need_module("torch")
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     detector = make(name, epochs=1, **sizes).fit(waves(400, 1, metrics=37))
     windows, outcomes = noise(count, detector._span, 37), []
     monkeypatch.setattr(torch.Tensor, "normal_", lambda draws: draws.copy_(noise(*draws.shape)))
@@ -394,7 +436,7 @@ def test_compiled_loops_give_what_torchs_operations_give(name, sizes, count, mon
             outcomes.append([*outcome, *network.buffers(), judge(windows.to(precision))])
     for compiled, plain in zip(*outcomes, strict=True):
         if plain.is_floating_point():
-            assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item())
+            assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item() + 1e-7)
 
 
 @pytest.mark.parametrize("name", ["lstm_ad", "fits", "usad"])

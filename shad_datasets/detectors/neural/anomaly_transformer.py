@@ -6,7 +6,10 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from ..base import bounded
-from .layers import Embedding, batch_for, check_heads, dense, opposed, symmetric_kl
+from .kernels.added_norm import added_norm
+from .kernels.discrepancy import association_gaps
+from .kernels.short_attention import attend_within, is_short
+from .layers import Embedding, batch_for, check_heads, dense
 from .trainer import Network, NeuralDetector
 
 
@@ -19,23 +22,23 @@ class _Layer(nn.Module):
         self.feed_forward = dense([width] * 3, lambda _: [nn.GELU()])
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
-    def _discrepancy(self, rows: Tensor, series: Tensor) -> Tensor:
-        steps = torch.arange(rows.shape[1], dtype=rows.dtype, device=rows.device)
-        deviation = 3 ** ((5 * self.reach(rows).mT).sigmoid() + 1e-5) - 1
-        # Cut off in the far tail, where denormal numbers would slow every later product.
-        prior = ((steps[:, None] - steps) ** 2 * (-0.5 / deviation**2)[..., None]).clamp(min=-30).softmax(dim=3)
-        # Both phases of the minimax in one pass: the prior chases the attention, and the attention flees the prior.
-        return symmetric_kl(opposed(series), prior).mean(dim=1)
-
-    def forward(self, rows: Tensor, discrepancies: list[Tensor] | None) -> Tensor:
-        """The new rows. `discrepancies` gains each one's mean gap between a head's attention and its prior."""
+    def _attend(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """What each row gathers, and the attention as `(window, key, head, query)`."""
+        if is_short(rows):
+            return attend_within(self.project(rows), self.heads)
         parts = self.project(rows).unflatten(2, (3, self.heads, -1)).unbind(2)
         query, key, value = (part.transpose(1, 2).contiguous() for part in parts)
         series = (query @ key.mT).div_(query.shape[3] ** 0.5).softmax(dim=3)
+        return (series @ value).transpose(1, 2).flatten(2), series.movedim(3, 1)
+
+    def forward(self, rows: Tensor, discrepancies: list[Tensor] | None) -> Tensor:
+        """The new rows. `discrepancies` gains each one's mean gap between a head's attention and its prior."""
+        gathered, series = self._attend(rows)
         if discrepancies is not None:
-            discrepancies.append(self._discrepancy(rows, series))
-        rows = self.first_norm(rows + self.merge((series @ value).transpose(1, 2).flatten(2)))
-        return self.second_norm(rows + self.feed_forward(rows))
+            deviation = 3 ** ((5 * self.reach(rows).mT).sigmoid() + 1e-5) - 1
+            discrepancies.append(association_gaps(series, deviation).mean(dim=1))
+        rows = added_norm(self.first_norm, rows, self.merge(gathered))
+        return added_norm(self.second_norm, rows, self.feed_forward(rows))
 
 
 class AssociationNetwork(Network):

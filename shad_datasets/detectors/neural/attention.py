@@ -4,8 +4,10 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import linear, scaled_dot_product_attention
 
+from .kernels.added_norm import added_norm
+from .kernels.short_attention import attend_within, is_short
 from .layers import Dropout, check_heads, dense
 
 _CUT = -math.log(1e10)  # the score of a cut link, before it is scaled
@@ -19,6 +21,9 @@ def attend(
     `links` is `(sequence, token, token)`. It multiplies the scores, so that a cut link still has a gradient.
     """
     rate = dropout.p if dropout and dropout.training else 0.0
+    if query.shape[2] == 1 and links is None:  # a batch of matrix products is slow when each has one row
+        weights = (torch.linalg.vecdot(query, key) * query.shape[3] ** -0.5).softmax(dim=2)
+        return ((dropout(weights) if dropout else weights)[..., None] * value).sum(dim=2).flatten(1)[:, None]
     # On a CPU the fused kernel cannot drop weights.
     if links is None and not (rate and query.device.type == "cpu"):
         attended = scaled_dot_product_attention(query, key, value, dropout_p=rate)
@@ -47,6 +52,10 @@ class Attention(nn.Module):
 
     def forward(self, tokens: Tensor, memory: Tensor | None = None, links: Tensor | None = None) -> Tensor:
         memory = tokens if memory is None else memory
+        if memory is tokens and links is None and is_short(tokens):
+            parts = self.query, self.key, self.value
+            projected = linear(tokens, torch.cat([one.weight for one in parts]), torch.cat([one.bias for one in parts]))
+            return self.output(attend_within(projected, self.heads, self.dropout)[0])
         query, key = split_heads(self.query(tokens), self.heads), split_heads(self.key(memory), self.heads)
         return self.output(attend(query, key, split_heads(self.value(memory), self.heads), self.dropout, links))
 
@@ -61,12 +70,12 @@ class EncoderLayer(nn.Module):
     def __init__(self, width: int, heads: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.attention, self.dropout = Attention(width, heads, dropout), Dropout(dropout)
-        self.feed_forward = feed_forward(width, hidden, dropout)
+        self.feed_forward = feed_forward(width, hidden, dropout)[:-1]  # its last dropout joins the norm
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, tokens: Tensor, links: Tensor | None = None) -> Tensor:
-        tokens = self.first_norm(tokens + self.dropout(self.attention(tokens, links=links)))
-        return self.second_norm(tokens + self.feed_forward(tokens))
+        tokens = added_norm(self.first_norm, tokens, self.attention(tokens, links=links), self.dropout)
+        return added_norm(self.second_norm, tokens, self.feed_forward(tokens), self.dropout)
 
 
 class LinkSampler(nn.Module):

@@ -21,7 +21,7 @@ class _Network(Network):
     def __init__(self, changes: Scale, sizes: "KANAD") -> None:
         super().__init__()
         channels, self.order = 2 * sizes.order + 1, sizes.order
-        self.scoring_batch = batch_for(2 * channels * sizes.window * len(changes.mean))
+        self.scoring_batch = batch_for(channels * sizes.window * len(changes.mean))
         self.register_buffer("mean", torch.tensor(changes.mean, dtype=torch.float32))
         self.register_buffer("deviation", torch.tensor(changes.deviation, dtype=torch.float32))
         turns = torch.arange(1, sizes.order + 1)[:, None] * torch.arange(sizes.window) / sizes.window

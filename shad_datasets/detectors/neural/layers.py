@@ -109,6 +109,10 @@ class Dropout(nn.Dropout):
     """Draws a byte for each value, eight at a time. On a CPU, torch's own draws can cost more than the layer before."""
 
     @property
+    def drops(self) -> bool:
+        return self.training and self.p > 0
+
+    @property
     def scale(self) -> float:
         """What multiplies the values that are kept."""
         return 256 / (256 - round(256 * self.p))
@@ -120,7 +124,7 @@ class Dropout(nn.Dropout):
         return draws[:count].view(shape).ge_(round(256 * self.p))
 
     def forward(self, values: Tensor) -> Tensor:
-        if not self.training or not self.p or values.device.type != "cpu":
+        if not self.drops or values.device.type != "cpu":
             return super().forward(values)
         return values * self.kept(*values.shape).to(values.dtype).mul_(self.scale)
 

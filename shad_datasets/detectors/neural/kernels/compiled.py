@@ -56,6 +56,11 @@ def on_cpu(values: Tensor) -> bool:
     return values.device.type == "cpu" and values.dtype == torch.float32
 
 
+def with_few_threads(values: Tensor) -> bool:
+    """The same, for a loop that takes the place of work which torch would share among its threads. The loop has one."""
+    return on_cpu(values) and torch.get_num_threads() <= 4
+
+
 def room(*shape: int) -> Tensor:
     """An empty tensor from NumPy, which asks the system for large pages. Those come more quickly than torch's."""
     return torch.from_numpy(np.empty(shape, np.float32))
@@ -98,6 +103,20 @@ def log(x: single) -> single:
     doublings = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS)
     near_one = np.int32(bits - (doublings << _MANTISSA_BITS)).view(np.float32)
     return single(doublings) * _LOG_2 + log1p(near_one - ONE) + ZERO * x  # the last term keeps a NaN
+
+
+@compiled_sum
+def summed_logs(values: Array) -> float:
+    """For positive values, in a third of the time: their exponents are added up, and their mantissas multiplied."""
+    total = 0.0
+    for first in range(0, len(values), 96):  # so many mantissas, each under 2, cannot overflow
+        part, doublings, product = values[first : first + 96].view(np.int32), np.int32(0), ONE
+        for i in range(len(part)):
+            own = np.int32((part[i] >> _MANTISSA_BITS) - _EXPONENT_BIAS)
+            doublings = np.int32(doublings + own)
+            product *= np.int32(part[i] - (own << _MANTISSA_BITS)).view(np.float32)
+        total += float(doublings) * np.log(2) + float(log(product))
+    return total
 
 
 @compiled

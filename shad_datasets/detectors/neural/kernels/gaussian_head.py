@@ -25,6 +25,7 @@ from .compiled import (
     log1p,
     on_cpu,
     single,
+    summed_logs,
 )
 from .products import copy, multiply
 
@@ -32,8 +33,8 @@ _BLOCK = 96  # rows
 
 
 @compiled_sum
-def _surprise(mean: Array, spread: Array, cells: Array, least: single, out: Array) -> single:
-    """The sum of what `out` gets. `mean` and `spread` are overwritten with its gradient.
+def _surprise(mean: Array, spread: Array, cells: Array, least: single, out: Array, each: bool) -> float:
+    """The sum over these cells, with `each` one's in `out` if asked. `mean` and `spread` become its gradient.
 
     There are several short loops, as a CPU overlaps the steps of those better than of one long one.
     """
@@ -48,9 +49,12 @@ def _surprise(mean: Array, spread: Array, cells: Array, least: single, out: Arra
         precision = ONE / out[i]
         standard = (mean[i] - cells[i]) * precision
         mean[i], spread[i] = standard * precision, spread[i] * (ONE - standard * standard) * precision
-        out[i] = HALF * standard * standard + log(out[i] * (ONE / least))
-        total += out[i]
-    return total
+        total += HALF * standard * standard
+    summed = float(total) + summed_logs(out[: len(cells)]) - len(cells) * np.log(np.float64(least))
+    if each:
+        for i in range(len(cells)):
+            out[i] = HALF * (mean[i] * out[i]) ** 2 + log(out[i] * (ONE / least))
+    return summed
 
 
 @compiled
@@ -66,17 +70,18 @@ def _by_blocks(
 ) -> float:
     """The summed surprise. The weights have the means' part and then the spreads', with the bias after the last input.
 
-    `out` gets each cell's surprise, unless it has only one block. There are no gradients if `by_hidden` is empty.
+    `out` gets each cell's surprise, unless it is empty. There are no gradients if `by_hidden` is empty.
     """
     total, outputs = 0.0, np.empty((2, _BLOCK, rows.shape[1]), np.float32)
-    with_ones = np.ones((_BLOCK, hidden.shape[1] + 1), np.float32)
+    with_ones, scratch = np.ones((_BLOCK, hidden.shape[1] + 1), np.float32), np.empty_like(outputs[0])
     for first in range(0, len(rows), _BLOCK):
         block, count = slice(first, first + _BLOCK), min(_BLOCK, len(rows) - first)
         copy(hidden[block], with_ones)
         for part in range(2):
             multiply(with_ones, transposed[part], outputs[part], False)
+        own = out[block] if out.size else scratch
         total += _surprise(
-            outputs[0].ravel(), outputs[1].ravel(), rows[block].ravel(), least, out[first % len(out) :].ravel()
+            outputs[0].ravel(), outputs[1].ravel(), rows[block].ravel(), least, own.ravel(), out.size > 0
         )
         for part in range(2 if by_hidden.size else 0):
             multiply(outputs[part, :count], weight[part], by_hidden[block], part > 0)
@@ -103,8 +108,7 @@ class _MeanSurprise(torch.autograd.Function):
         context: Any, hidden: Tensor, weight: Tensor, bias: Tensor, windows: Tensor, least: float, learns: bool
     ) -> Tensor:
         by_hidden = hidden.new_empty(len(hidden) if learns else 0, *hidden.shape[1:])
-        scratch = windows.new_empty(_BLOCK, windows.shape[2])
-        total, by_layer = _compiled(hidden, weight, bias, windows, least, scratch, by_hidden)
+        total, by_layer = _compiled(hidden, weight, bias, windows, least, windows[:0], by_hidden)
         context.gradients, context.size = (by_hidden, by_layer[:, :-1], by_layer[:, -1]), windows.numel()
         return hidden.new_tensor(total / context.size)
 

@@ -14,13 +14,12 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
 from ..layers import batch_for
-from .compiled import Array, array, compiled, on_cpu, room
+from .compiled import Array, array, compiled, room, with_few_threads
 from .products import multiply
 
 _FINITE_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # the eighth is infinity; more would cost precision
 _POINTS = len(_FINITE_POINTS) + 1
 _NARROWEST = 64  # with fewer channels, going to the points and back costs more than it saves
-_MOST_THREADS = 4  # and so it does with more threads, of which it uses one
 
 
 def _evaluation(terms: int) -> Array:
@@ -99,7 +98,7 @@ class WideConvolution(nn.Conv1d):
         super().__init__(inputs, outputs, taps, padding=taps // 2, bias=False)
 
     def forward(self, rows: Tensor) -> Tensor:
-        if on_cpu(rows) and min(self.weight.shape[:2]) >= _NARROWEST and torch.get_num_threads() <= _MOST_THREADS:
+        if with_few_threads(rows) and min(self.weight.shape[:2]) >= _NARROWEST:
             return _Convolution.apply(rows, self.weight)
         # As images of one line, with the channels last: that is how rows lie, and what the fastest kernels take.
         images = rows[:, None].contiguous().permute(0, 3, 1, 2)
