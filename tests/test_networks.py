@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -485,6 +486,27 @@ def test_the_callers_torch_modes_change_no_score_and_are_left_as_they_were(name)
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_fits_in_several_threads_keep_to_their_seeds_and_leave_the_callers_random_state():
+    def scores(seed):
+        return trained("tranad", seed=seed).score(TEST)
+
+    expected, state = [scores(seed) for seed in range(4)], torch.get_rng_state()
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(scores, range(4))), expected)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("name", ["autoencoder", "anomaly_transformer", "tranad"])
+@pytest.mark.parametrize("causal", [False, True])
+def test_a_huge_unscaled_value_is_an_alarm_in_scoring_and_refused_in_training(name, causal):
+    detector, spiked = trained(name, scaling="none", causal=causal), TEST.copy()
+    spiked[60, 2] = -1e300
+    assert np.isfinite(detector.score(spiked)).all()
+    assert detector.predict(spiked)[60] and detector.attribute(spiked)[60].argmax() == 2
+    with pytest.raises(ValueError, match="cannot learn from values of 1e"):
+        detector.fit(spiked)
 
 
 def test_paanos_second_loss_fades():

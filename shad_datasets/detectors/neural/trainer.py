@@ -1,6 +1,7 @@
 """The one training loop, and the detector that wraps a network in it."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, ClassVar, Literal, TypeVar
@@ -20,6 +21,8 @@ from .overlap import view_or_copy
 VALIDATION_SHARE = 0.2
 FEW_SHOT_SHARE = 0.05
 MAX_GRADIENT_NORM = 5.0
+_LARGEST = 1e15  # of an unscaled value; beyond it, sums of squares may leave single precision
+_SEEDED = threading.RLock()  # torch has one random state for all threads, so they take turns to train
 _Result = TypeVar("_Result")
 
 
@@ -228,6 +231,9 @@ class NeuralDetector(Detector):
         healthy = self._scaled(self._filled(aligned(self.threshold_sample_[0], self.names_, self.n_metrics_)))
         return Trailing(partial(self._examine, seen=seen), self.past_rows, self.past_rows, healthy)
 
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(-_LARGEST, _LARGEST) if self.scaling == "none" else super()._scaled(values)
+
     def _network(self, values: np.ndarray) -> Network:
         """An untrained network for these training rows."""
         raise NotImplementedError
@@ -264,6 +270,8 @@ class NeuralDetector(Detector):
 
     @own_modes(gradients=True)
     def _fit(self, values: np.ndarray, lengths: list[int]) -> None:
+        if self.scaling == "none" and np.abs(values).max() >= _LARGEST:
+            raise ValueError(f"a network cannot learn from values of {_LARGEST:g} or more; use scaling='metric'")
         self.device_, values = find_device(self.device), values.astype(np.float32)
         if self.shot == "zero":
             self._build(values)
@@ -274,7 +282,7 @@ class NeuralDetector(Detector):
         def attempt(batch: int) -> None:
             self.__dict__.pop("network_", None)
             # The caller's random state is put back afterwards.
-            with torch.random.fork_rng([self.device_] if self.device_.type == "cuda" else []):
+            with _SEEDED, torch.random.fork_rng([self.device_] if self.device_.type == "cuda" else []):
                 torch.manual_seed(self.seed)
                 self._build(values)
                 self._train(windows, training, validation, batch)
