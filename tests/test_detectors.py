@@ -302,3 +302,10 @@ def test_the_light_detectors_import_nothing_heavy():
 def test_parameters_in_a_name_are_pointed_to_keywords():
     with pytest.raises(ValueError, match="as keywords"):
         get_detector("knn(n_neighbors=3)")
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_a_unit_at_either_end_of_a_floats_range_changes_no_score(unit):
+    train, test = waves(200, 0), waves(100, 1)
+    expected = get_detector("zscore").fit(train).score(test)
+    np.testing.assert_allclose(get_detector("zscore").fit(unit * train).score(unit * test), expected)

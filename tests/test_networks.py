@@ -315,22 +315,6 @@ def test_our_product_and_transpose_equal_numpys_at_any_size_and_layout_and_write
         np.testing.assert_allclose(whole, expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("tokens", [5, 21])
-def test_short_attention_drops_weights_and_has_their_gradient(tokens):
-    need_module("torch")
-    from shad_datasets.detectors.neural.kernels.short_attention import attend_within
-    from shad_datasets.detectors.neural.layers import Dropout
-
-    projected, dropout = noise(3, tokens, 3 * 34).requires_grad_(), Dropout(0.25)
-    torch.manual_seed(0)
-    ours = attend_within(projected, 2, dropout)[0]
-    torch.manual_seed(0)
-    kept = dropout.kept(3, tokens, 2, max(tokens, 16))[..., :tokens].permute(0, 2, 3, 1)
-    query, key, value = projected.unflatten(2, (3, 2, 17)).permute(2, 0, 3, 1, 4)
-    plain = (((query @ key.mT / 17**0.5).softmax(dim=3) * kept / 0.75) @ value).transpose(1, 2).flatten(2)
-    assert_close(*((one, *torch.autograd.grad(one, projected, noise(3, tokens, 34))) for one in (ours, plain)))
-
-
 def test_the_fused_end_of_a_layer_and_attention_from_one_row_equal_the_plain_ones(monkeypatch):
     need_module("torch")
     from shad_datasets.detectors.neural.attention import attend
@@ -411,8 +395,8 @@ COMPILED = {
     "omni_anomaly": [{}, {"hidden": 17}],
     "usad": [{"hidden": 5}, {"hidden": 17}],
     "kan_ad": [{}],
-    "patchtst": [{"dropout": 0}, {"width": 36, "heads": 2, "patch": 2, "stride": 1, "dropout": 0}],
-    "tranad": [{"dropout": 0}],
+    "patchtst": [{"dropout": 0}, {"width": 36, "heads": 2, "patch": 2, "stride": 1}],
+    "tranad": [{}],
     "anomaly_transformer": [{"width": 32, "heads": 1, "window": 5}, {"width": 36, "heads": 2, "window": 19}],
     "paano": [{}, {"width": 32, "window": 13}],
 }

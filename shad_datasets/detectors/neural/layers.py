@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import conv2d, pad
 
 from ..windows import Windows
 
@@ -68,6 +68,13 @@ class WindowNorm(nn.Module):
         """`scaled`, on the scale of these windows."""
         mean, deviation = window_scale(windows)
         return torch.addcmul(mean, (scaled - self.bias) / (self.weight + 1e-10), deviation)
+
+
+def convolve_rows(convolution: nn.Conv1d, rows: Tensor) -> Tensor:
+    """Along `(window, time, channel)`, with zeros beyond the ends, so that the length is kept."""
+    # As images of one line, with the channels last: that is how rows lie, and what the fastest kernels take.
+    images, weight = rows[:, None].contiguous().permute(0, 3, 1, 2), convolution.weight[:, :, None]
+    return conv2d(images, weight, convolution.bias, padding=(0, weight.shape[3] // 2))[:, :, 0].mT
 
 
 def with_neighbours(rows: Tensor) -> Tensor:

@@ -97,9 +97,8 @@ def _compiled(
     hidden, windows, out, by_hidden = (part.flatten(0, -2) for part in (hidden, windows, out, by_hidden))
     by_transposed = torch.zeros_like(transposed)
     inputs = map(array, (hidden, weight.unflatten(0, (2, -1)), transposed, windows))
-    return _by_blocks(*inputs, single(least), *map(array, (out, by_hidden, by_transposed))), by_transposed.mT.flatten(
-        0, 1
-    )
+    total = _by_blocks(*inputs, single(least), *map(array, (out, by_hidden, by_transposed)))
+    return total, by_transposed.mT.flatten(0, 1)
 
 
 class _MeanSurprise(torch.autograd.Function):

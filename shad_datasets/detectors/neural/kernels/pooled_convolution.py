@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, max_pool1d, pad
+from torch.nn.functional import max_pool1d, pad
 
+from ..layers import convolve_rows
 from ..overlap import distinct_rows
 from .compiled import WIDEST, ZERO, Array, array, compiled, on_cpu
 from .products import copy, multiply
@@ -120,5 +121,4 @@ def convolve_and_pool(convolution: nn.Conv1d, inputs: Tensor, length: int) -> Te
     """For the first `length` rows of each window, with zeros beyond their ends."""
     if on_cpu(inputs) and convolution.out_channels <= WIDEST:
         return _Stage.apply(inputs, convolution.weight, convolution.bias, length)
-    convolved = conv1d(inputs[:, :length].mT, convolution.weight, convolution.bias, padding=1)
-    return max_pool1d(convolved, 2, ceil_mode=True).relu().mT
+    return max_pool1d(convolve_rows(convolution, inputs[:, :length]).mT, 2, ceil_mode=True).relu().mT

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..layers import Dropout
 from .compiled import ZERO, Array, array, compiled, exp, single, with_few_threads
@@ -136,6 +137,8 @@ def attend_within(projected: Tensor, heads: int, dropout: Dropout | None = None)
     count, tokens, _ = projected.shape
     kept, factor = projected.new_empty(0, 0, 0, dtype=torch.uint8), 1.0
     if dropout and dropout.drops:
-        kept, factor = dropout.kept(count, tokens, heads * max(tokens, _NARROWEST)), dropout.scale
+        # Drawn in the order of the plain way, so that a seed gives the same draws with any number of threads.
+        draws = dropout.kept(count, heads, tokens, tokens).permute(0, 3, 1, 2)
+        kept, factor = pad(draws, (0, max(0, _NARROWEST - tokens))).flatten(2), dropout.scale
     outputs, weights = _Attention.apply(projected, heads, kept, factor)
     return outputs, weights.unflatten(2, (heads, -1))[..., :tokens]

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d
 
-from ..layers import batch_for
+from ..layers import batch_for, convolve_rows
 from .compiled import Array, array, compiled, room, with_few_threads
 from .products import multiply
 
@@ -100,6 +99,4 @@ class WideConvolution(nn.Conv1d):
     def forward(self, rows: Tensor) -> Tensor:
         if with_few_threads(rows) and min(self.weight.shape[:2]) >= _NARROWEST:
             return _Convolution.apply(rows, self.weight)
-        # As images of one line, with the channels last: that is how rows lie, and what the fastest kernels take.
-        images = rows[:, None].contiguous().permute(0, 3, 1, 2)
-        return conv2d(images, self.weight[:, :, None], padding=(0, self.weight.shape[2] // 2))[:, :, 0].mT
+        return convolve_rows(self, rows)
