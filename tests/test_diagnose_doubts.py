@@ -129,3 +129,47 @@ def test_a_stream_finds_a_heavy_tail_that_is_scaled(factor, expected):
     values, reference = np.random.default_rng(0).lognormal(size=(2, 700))
     values[100:500] *= factor
     assert events(reference, values) == expected
+
+
+@pytest.mark.parametrize("rate", [0.04, 0.3])
+def test_stray_errors_are_no_incident_in_a_short_file_but_a_burst_is(rate):
+    for seed in range(4):
+        errors = np.random.default_rng(seed).poisson(rate, 60)
+        assert not diagnose(timed(errors)).incidents
+        errors[50:53] += 20
+        assert spans(diagnose(timed(errors))) == [(50, 52)]
+
+
+def test_a_sawtooth_does_not_take_the_clock_from_a_daily_cycle():
+    rows = np.arange(8 * DAY)
+    frame = timed(np.random.default_rng(0).normal(50 - 25 * np.cos(2 * np.pi * rows / DAY), 1.5))
+    frame["heap"] = 300 + 25 * (rows % 29.3)
+    frame.iloc[7 * DAY + 130 : 7 * DAY + 160, 0] *= 0.4
+    watch = Watch([load_one(frame[: 7 * DAY])])
+    readings = (
+        Reading(values=row, time=time.timestamp(), dated=True)
+        for time, row in zip(frame.index[7 * DAY :], frame.to_numpy()[7 * DAY :])
+    )
+    events = [event for reading in readings for event in watch.take(reading)]
+    assert [(event.kind, event.incident.first_row) for event in events] == [("open", 130), ("close", 130)]
+
+
+def test_a_counter_that_stood_still_at_first_is_a_step_that_reads_either_way():
+    rates = np.random.default_rng(0).normal(1, 0.05, 3 * DAY) * (65 - 35 * np.cos(2 * np.pi * np.arange(3 * DAY) / DAY))
+    rates[:200] = 0
+    (incident,) = diagnose(timed(np.cumsum(rates))).incidents
+    assert (incident.first_row, incident.certain, incident.evidence[0].usual) == (200, False, 0)
+
+
+def test_a_reference_of_a_nights_hours_makes_a_jump_certain_but_not_the_morning():
+    frame = timed(load("traffic", 0, 144))
+    assert [one.certain for one in diagnose(frame[48:], frame[:48]).incidents] == [False]
+    frame = timed(np.random.default_rng(0).normal(20, 1.5, 144) + 60 * (np.arange(144) >= 100))
+    assert [one.certain for one in diagnose(frame[48:], frame[:48]).incidents] == [True]
+
+
+def test_a_latency_that_begins_with_a_brief_swell_is_judged():
+    rows = """100 165 100 592 496 322 187 278 70 230 102 103 141 168 266 284 228 125 280 188 361 126 50 158 586 253 182
+        311 257 252 155 208 221 145 114 214 325 276 256 257 728 228 337 532 205 228 337 465 234 240 209 110 350 176
+        85 186 84 121 202 126 342 96 229 265"""
+    assert not diagnose(timed(np.array(rows.split(), dtype=float))).incidents

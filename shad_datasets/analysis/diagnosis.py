@@ -24,7 +24,17 @@ from ..detectors.triage.robust import ENOUGH_ROWS
 from ..errors import check_known
 from . import shad_faults
 from .alone import Course, examine_course, follow_course
-from .doubts import Reading, leading_columns, listing, open_questions, other_reading, read_spans, untried, with_doubts
+from .doubts import (
+    Reading,
+    leading_columns,
+    listing,
+    open_questions,
+    other_reading,
+    read_beside_reference,
+    read_spans,
+    untried,
+    with_doubts,
+)
 from .incidents import Cause, Incident, absence, causes_of_alert, describe, vanishing
 from .learning import learn
 from .reference import load_reference, own_reference, reported_metrics, with_metrics_of
@@ -209,7 +219,10 @@ def _judge(
     if findings.first_weekend:
         notes.append("a quieter weekend was taken as healthy; give a reference with a weekend to check that")
     incidents, gentle = [], []
-    readings = read_spans(findings, spans, course, timeline) if course else [Reading.FAULT] * len(spans)
+    if course:
+        readings = read_spans(findings, spans, course, timeline)
+    else:
+        readings = read_beside_reference(findings, spans, list(map(Timeline.of, healthy)), timeline)
     for rows, reading in zip(spans, readings):
         if reading is Reading.QUESTION:
             gentle += leading_columns(findings, rows)

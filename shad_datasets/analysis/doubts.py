@@ -15,13 +15,14 @@ from scipy.ndimage import binary_opening, median_filter
 from ..detectors.triage.cycles import Clock
 from ..detectors.triage.findings import Findings
 from ..detectors.triage.healthy import Healthy
-from ..detectors.triage.robust import moving_mean
+from ..detectors.triage.robust import ENOUGH_ROWS, moving_mean
 from ..detectors.triage.weekends import weekend_rows
 from ..detectors.windows import spread
 from .alone import Course
 from .course.blocks import loudest_noise, misfit_of
 from .course.cyclic import DAY
 from .course.habits import is_one_peak
+from .course.heavy_tails import has_edges
 from .course.settling import only_restarts
 from .incidents import Incident
 from .signs import LASTING_ROWS, strengths
@@ -146,6 +147,30 @@ def read_spans(findings: Findings, spans: list[slice], course: Course, timeline:
     return readings
 
 
+def _is_gentle(findings: Findings, rows: slice, hour: int) -> bool:
+    """Whether the metrics come to these rows as smoothly as a day's traffic does. From the first row, none can tell."""
+    if not rows.start or findings.blanks[rows].any() or findings.frozen[rows].any():
+        return False
+    calm = np.ones(len(findings.scores), dtype=bool)
+    calm[rows] = False
+    for values in findings.standard[:, leading_columns(findings, rows)].T:
+        manner = _Manner.of(values, rows, calm, hour)
+        if manner.jumps or manner.spikes or has_edges(values, calm):
+            return False
+    return True
+
+
+def read_beside_reference(
+    findings: Findings, spans: list[slice], reference: list[Timeline], timeline: Timeline
+) -> list[Reading]:
+    """The same with a reference. One of under a day cannot deny that a gentle change is the day's cycle."""
+    seconds = sum(len(one.positions) * (one.interval or DAY) for one in reference)
+    if findings.traits.catalogued or len(findings.scores) < ENOUGH_ROWS or seconds >= DAY or not timeline.interval:
+        return [Reading.FAULT] * len(spans)
+    hour = max(round(DAY / 24 / timeline.interval), _FEW_ROWS)
+    return [Reading.UNCERTAIN if _is_gentle(findings, rows, hour) else Reading.FAULT for rows in spans]
+
+
 def untried(healthy: Healthy, levels: np.ndarray) -> tuple[int, ...]:
     """The columns that got room for the hours which their reference lacks, and whose `levels` need it."""
     columns = np.flatnonzero(healthy.unseen)
@@ -200,4 +225,4 @@ def other_reading(incident: Incident) -> str:
     if incident.first_row == 0 and not incident.ongoing:
         return f"if these rows are the healthy ones, a fault began in row {incident.last_row + 1}. A reference tells."
     recovery = ", or its recovery from a fault in the rows before" if incident.ongoing and incident.first_row else ""
-    return f"this may be what the metric does at such hours{recovery}. A reference tells."
+    return f"this may be what the metric does at such hours{recovery}. A week's reference tells."

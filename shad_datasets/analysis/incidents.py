@@ -56,8 +56,8 @@ class Incident:
         ongoing: Whether it lasts to the series' last row.
         causes: A shortlist of the components that may have caused it, the most probable first.
         degraded: For SHAD's metrics, whether the servers wait ten times as long as usual for each other.
-        certain: False if the series has no reference and reads either way: its first rows differ from all the rest,
-            which are more, or the change lasts for hours at which no other day shows the metric.
+        certain: False if the series reads either way: it has no reference and its first rows differ from all the rest,
+            which are more, or the change comes at hours at which no other day shows the metric.
 
     Example:
         >>> frame = pd.DataFrame(np.random.default_rng(0).normal(50, 1, (300, 2)), columns=["web", "db"])

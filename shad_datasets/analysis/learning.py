@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..detectors.triage.counters import find_sawteeth
+from ..detectors.triage.cycles import find_daily_period
 from ..detectors.triage.model import Model, Recording
 from ..detectors.triage.traits import Traits
 
@@ -29,6 +30,7 @@ def learn(
         judged=None if alone else judged,
         gauges=gauges | mended,
         routine=routine,
+        find_period=find_daily_period,
     )
     model.habits = model.habits.minding_outages(traits.often_blank)
     return model

@@ -13,7 +13,7 @@ from .signs import strengths
 
 _RARE = 0.003  # times that a healthy file would show the like
 _LEAST_SAY = 0.2  # of the strongest metric's
-_LEAST_TAIL_ROWS = 10
+_LEAST_TAIL_ROWS, _LEAST_HEALTHY_ROWS = 10, 8
 _NORMAL_HEAVINESS = 0.2
 _LEAST_BLIPS = 3
 _MOST_ROWS = 100  # luck does not last longer
@@ -59,6 +59,8 @@ def _chance(findings: Findings, rows: slice, column: int, calm: np.ndarray, sens
     learnt = findings.healthy_gaps[:, column] * (deviation / 2)
     rests = np.mean(np.concatenate([learnt, gaps[calm]]) == 0) > 0.5
     if not rests:
+        if findings.short:  # a few rows show how often a metric leaves its rest, but no other tail
+            return 0.0
         gaps = np.where(np.isnan(readings), 0, gaps - findings.usual[:, column] * (deviation / 2))
     chances = []
     for side in (1, -1):
@@ -84,6 +86,11 @@ def _more_often(gaps: np.ndarray, learnt: np.ndarray) -> bool:
     return bool(bdtrc(here - 1, here + there, len(gaps) / (len(gaps) + len(learnt))) < _RARE / 10)
 
 
+def knows_tails(findings: Findings) -> bool:
+    """Whether there are enough healthy rows to say what luck is."""
+    return not findings.short or len(findings.healthy_gaps) >= _LEAST_HEALTHY_ROWS
+
+
 def is_luck(findings: Findings, rows: slice, calm: np.ndarray, sensitivity: float, among: int) -> bool:
     """Whether healthy metrics would do as much somewhere `among` so many rows."""
     length = rows.stop - rows.start
@@ -106,7 +113,7 @@ def beyond_luck(findings: Findings, spans: list[slice], sensitivity: float) -> l
 
     One that it does explain is healthy, and tells more of the tail. The others never do, so no fault excuses another.
     """
-    while not findings.short:
+    while knows_tails(findings):
         calm = np.ones(len(findings.scores), dtype=bool)
         for rows in spans:
             calm[rows] = False

@@ -18,7 +18,7 @@ from . import shad_faults
 from .diagnosis import FORMAT_VERSION, check_sensitivity, metric_names, told
 from .incidents import Incident, absence, describe
 from .learning import learn
-from .luck import is_luck
+from .luck import is_luck, knows_tails
 from .reference import with_metrics_of
 from .scaling import LiveScalings
 from .signs import LASTING_ROWS, strengths
@@ -248,7 +248,7 @@ class Watch:
     def _is_luck(self, own: _Open) -> bool:
         """Whether the reference's tails explain these rows so far. What another method sees for long, they cannot."""
         findings, count = self._findings(own.kept), len(own.kept)
-        if findings.short or self._scalings.ongoing or (self._other and count > LASTING_ROWS):
+        if not knows_tails(findings) or self._scalings.ongoing or (self._other and count > LASTING_ROWS):
             return False
         return is_luck(findings, slice(0, count), np.zeros(count, dtype=bool), self._sensitivity, _LUCKY_AMONG)
 

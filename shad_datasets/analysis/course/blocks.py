@@ -90,7 +90,7 @@ def placed(fit: Fit, values: np.ndarray) -> Fit:
     """From blocks to rows. In blocks, a step that is brief or falls within one can look like a climb."""
     fit = fit._replace(shape=in_rows(fit.shape, values))
     start, top, stop = fit.shape
-    if start == top or not start:
+    if start >= top or not start:
         return fit
     row = find_edge(values[:stop], (start + top) // 2, max(top - start, 2 * block_bounds(len(values))[1]))
     step = Fit(Shape(row, row, stop), float(np.median(values[row:stop]) - np.median(values[:row])), fit.support)

@@ -122,7 +122,8 @@ def fit_to_calendar(values: np.ndarray, period: Period, clock: Clock) -> Scaled 
     most = noise if shape.start == shape.top else 1.5 * noise / np.sqrt(block_bounds(len(values))[1])
     # A fault may have no noise at all.
     swings = np.std(cycle) > _LEAST_SWING * max(noise, misfit_of(rest[heights <= heights.min()]))
-    if not (swings and left < min(_MOST_LEFT * abs(size), most)):
+    # A flat line has no cycle to be scaled.
+    if not (swings and np.ptp(values[heights <= heights.min()]) and left < min(_MOST_LEFT * abs(size), most)):
         return None
     # Of two cycles that differ, either might be at fault. It is the one in which the metric jumps.
     if shape.start == shape.top and not _jumps(logs, shape.start, size):

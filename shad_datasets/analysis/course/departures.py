@@ -12,7 +12,7 @@ from scipy.ndimage import median_filter
 from ...detectors.triage.cycles import Clock
 from ...detectors.triage.jumps import excursions
 from ...metrics.events import find_events
-from .blocks import block_bounds, block_levels, block_means, loudest_noise, noise_of
+from .blocks import block_bounds, block_levels, block_means, loudest_noise, misfit_of, noise_of
 from .calendar import fit_to_calendar, period_beside_shape
 from .cyclic import Parts, cycle_of, has_every_phase, split
 from .habits import habit_of, with_stand_ins
@@ -123,6 +123,9 @@ def _without(values: np.ndarray, parts: Parts) -> Departure:
     if period and has_every_phase(healthy, period):
         usual = cycle_of(values, period, healthy)
     else:
+        # A cycle that only the other rows show is no part of what is usual.
+        if misfit_of((values - cycle)[healthy]) > misfit_of(values[healthy]):
+            cycle = 0 * cycle
         usual = cycle + np.median((values - cycle)[healthy])
     gaps, inside = (values - usual)[healthy], noise_of(rest[~healthy])
     mended = with_stand_ins(values, healthy, usual)

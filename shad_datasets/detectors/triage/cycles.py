@@ -1,5 +1,6 @@
 """Daily, weekly and other cycles: their period, where a series stands in one, and what neighbouring cycles show."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from .robust import block_starts, quantiles
 
 _SHORTEST = 12  # rows; the forecast sees anything shorter
 _LEAST_PROMINENCE = 0.12
-_CALENDAR = (3600, 86400, 7 * 86400)  # seconds
+_DAY = 86400  # seconds
+_CALENDAR = (_DAY // 24, _DAY, 7 * _DAY)
 _NEIGHBOURS = 6
 _MOST_CELLS = 2**20
 
@@ -29,6 +31,9 @@ class Period(NamedTuple):
     rows: float
     by_clock: bool = False
     weekly: bool = False
+
+
+PeriodFinder = Callable[[np.ndarray, float | None], Period | None]
 
 
 def _tamed(standard: np.ndarray) -> np.ndarray:
@@ -105,6 +110,19 @@ def find_period(standard: np.ndarray, interval: float | None) -> Period | None:
     if len(tamed) >= 13.5 * rows and (_change(tamed, 7 * rows) < 0.6 * _change(tamed, rows)).mean() >= 0.2:
         return Period(7 * rows, bool(exact), weekly=True)
     return Period(rows, bool(exact))
+
+
+def find_daily_period(standard: np.ndarray, interval: float | None) -> Period | None:
+    """The same, but a metric with a beat of its own, such as a sawtooth, cannot outvote as many that keep to a day."""
+    period = find_period(standard, interval)
+    if not (period and interval and _SHORTEST <= _DAY / interval <= len(standard) / 2):
+        return period
+    day, tamed = Period(_DAY / interval), _tamed(standard)
+    if period.by_clock and period.rows >= day.rows:
+        return period
+    closer = _change(tamed, day.rows) < _change(tamed, period.rows)
+    daily, others = follows(standard, day) & closer, follows(standard, period) & ~closer
+    return (find_period(standard[:, daily], interval) or period) if daily.sum() >= max(others.sum(), 1) else period
 
 
 def follows(standard: np.ndarray, period: Period) -> np.ndarray:

@@ -11,7 +11,7 @@ import scipy
 
 from ..windows import spread
 from . import cycles, weekends
-from .cycles import Clock, Period
+from .cycles import Clock, Period, PeriodFinder
 from .robust import ENOUGH_ROWS, blocks, median, middles, moving_mean, spikiness, spiky, typical_peak
 from .views import LEVEL_ROWS
 
@@ -107,10 +107,12 @@ class Healthy:
         parts: Healthy series in standard units, with no blanks.
         clocks: One for each.
         slack: For each metric, a further margin in standard units.
-        with_cycle: Whether to look for a cycle.
+        find_period: How to look for a cycle, if at all.
     """
 
-    def __init__(self, parts: list[np.ndarray], clocks: list[Clock], slack: np.ndarray, with_cycle: bool) -> None:
+    def __init__(
+        self, parts: list[np.ndarray], clocks: list[Clock], slack: np.ndarray, find_period: PeriodFinder | None
+    ) -> None:
         longest = max(range(len(parts)), key=lambda index: len(parts[index]))
         first, values = parts[longest], np.concatenate(parts)
         self.short, self.clock = len(first) < ENOUGH_ROWS, clocks[longest]
@@ -118,7 +120,7 @@ class Healthy:
         self.periodic, self.spiky = np.zeros((2, values.shape[1]), dtype=bool)
         self.unseen = np.zeros(values.shape[1])
         self.saw_weekend = any(weekends.has_weekend(len(part), clock) for part, clock in zip(parts, clocks))
-        if with_cycle and not self.short and (period := cycles.find_period(first, self.clock.interval)):
+        if find_period and not self.short and (period := find_period(first, self.clock.interval)):
             self.period, self.periodic = period, cycles.follows(first, period)
 
         size, places = 1, np.zeros(len(values), dtype=int)

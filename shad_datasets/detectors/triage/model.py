@@ -85,6 +85,7 @@ class Model:
         judged: The recording that will be judged, if it is known. It helps to tell which metrics are counters.
         gauges: The metrics that are known to be no counters.
         routine: With `alone`, the cells that are known to be healthy.
+        find_period: How to look for a cycle.
     """
 
     def __init__(
@@ -97,6 +98,7 @@ class Model:
         judged: Recording | None = None,
         gauges: np.ndarray | None = None,
         routine: np.ndarray | None = None,
+        find_period: cycles.PeriodFinder = cycles.find_period,
     ) -> None:
         self.traits, self.without, self.alone = traits, set(without), alone
         blank = np.concatenate([one.blank() for one in reference])
@@ -117,11 +119,11 @@ class Model:
             self.stillness = np.where(traits.restless, np.inf, longest_ordinary(np.concatenate(parts), alone))
 
         parts = [fill_missing(one.bridged(part)) for one, part in zip(reference, parts)]
-        with_cycle = "cycle" not in without
+        finder = None if "cycle" in without else find_period
         unrepaired = parts
         if alone and not self.short:
             routine = None if routine is None else routine[-len(parts[0]) :]
-            parts = [repaired(parts[0], reference[0].clock.interval, with_cycle, routine)]
+            parts = [repaired(parts[0], reference[0].clock.interval, finder, routine)]
             # A fault must not set the scale by which its cause is sought.
             readings = [np.where(np.isnan(readings[0]), np.nan, parts[0])]
         self.norms = Norms.of(readings, traits.hierarchy) if traits.hierarchy else None
@@ -130,7 +132,7 @@ class Model:
         self.slack = np.zeros(blank.shape[1])
         if traits.catalogued:
             self.slack = CLUSTERS_DIFFER * np.abs(self.units.centre) / self.units.deviation
-        self.healthy = Healthy(parts, [one.clock for one in reference], self.slack, with_cycle)
+        self.healthy = Healthy(parts, [one.clock for one in reference], self.slack, finder)
         if judged and not alone:
             self.healthy.allow_for_the_rest_of_the_day(parts, len(judged.values) * (judged.clock.interval or 0))
         self.weights = np.ones(blank.shape[1], dtype=np.float32)

@@ -24,15 +24,20 @@ def _is_routine(starts: np.ndarray) -> bool:
     return len(steps) >= _LEAST_ROUTINE and bool(np.mean(np.abs(steps - np.median(steps)) <= 2) > 0.6)
 
 
-def _wild(gaps: np.ndarray) -> np.ndarray:
-    """The cells whose gap is far beyond what their metric reaches again and again."""
-    peak = typical_peak(gaps)
-    for column in np.flatnonzero((peak == 0) & gaps.any(axis=0)):
-        # A metric that mostly rests, such as a count of errors, has the size of its blips to go by, if it has several.
+def _or_blips(sizes: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """A metric that mostly rests, such as a count of errors, has the size of its blips to go by, if it has several."""
+    sizes = sizes.copy()
+    for column in np.flatnonzero((sizes == 0) & gaps.any(axis=0)):
         own = gaps[:, column]
         runs = find_events(own > 0)
         if len(runs.starts) >= _LEAST_BLIPS:
-            peak[column] = np.median(own[runs.starts])
+            sizes[column] = np.median(own[runs.starts])
+    return sizes
+
+
+def _wild(gaps: np.ndarray) -> np.ndarray:
+    """The cells whose gap is far beyond what their metric reaches again and again."""
+    peak = _or_blips(typical_peak(gaps), gaps)
     wild, leap = gaps > _WILD * peak, _LEAP * spikiness(gaps, peak)
     for column in np.flatnonzero(wild.any(axis=0)):
         own, runs = gaps[:, column], find_events(wild[:, column])
@@ -89,7 +94,10 @@ def _without_excursions(values: np.ndarray, units: Units, period: cycles.Period 
 
 
 def repaired(
-    values: np.ndarray, interval: float | None, with_cycle: bool, routine: np.ndarray | None = None
+    values: np.ndarray,
+    interval: float | None,
+    find_period: cycles.PeriodFinder | None,
+    routine: np.ndarray | None = None,
 ) -> np.ndarray:
     """The values, which have no blanks, with healthy ones in place of those that are plainly not.
 
@@ -102,7 +110,7 @@ def repaired(
     odd = _wild(np.abs(standard)) | _shifted(standard)
     mended = _with_other_rows(values, odd if routine is None else odd & ~routine)
     calm = units.apply(mended)
-    period = cycles.find_period(calm, interval) if with_cycle else None
+    period = find_period(calm, interval) if find_period else None
     if not period or len(values) < 3 * period.rows:
         return _without_excursions(mended, units, period)
     places = cycles.phases(len(values), period, 0)
@@ -124,5 +132,5 @@ def without_outliers(values: np.ndarray) -> np.ndarray:
     filled = fill_missing(values)
     gaps = np.abs(Units.of(filled, robust=True).apply(filled))
     # Three rows in five must agree, so that a series of two halves is left as it is.
-    wild = gaps > _WILD_IN_FEW * quantiles(gaps, 0.6)
+    wild = gaps > _WILD_IN_FEW * _or_blips(quantiles(gaps, 0.6)[0], gaps)
     return np.where(wild & ~np.isnan(values), _with_other_rows(filled, wild), values)
