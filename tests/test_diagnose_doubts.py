@@ -173,3 +173,11 @@ def test_a_latency_that_begins_with_a_brief_swell_is_judged():
         311 257 252 155 208 221 145 114 214 325 276 256 257 728 228 337 532 205 228 337 465 234 240 209 110 350 176
         85 186 84 121 202 126 342 96 229 265"""
     assert not diagnose(timed(np.array(rows.split(), dtype=float))).incidents
+
+
+def test_a_leak_does_not_make_a_fault_of_the_wandering_before_it():
+    for seed in range(20):
+        memory = lfilter([9], [1, -0.9], np.random.default_rng(seed).normal(size=220))[100:]
+        memory[72:] += np.linspace(0, 2000, 48)
+        frame = pd.DataFrame({"memory": memory}, pd.date_range("2026-03-02", periods=120, freq="min"))
+        assert [first > 65 for first, _ in spans(diagnose(frame))] == [True]

@@ -174,10 +174,13 @@ def _departures(own: np.ndarray, clock: Clock, metrics: int) -> Iterator[Departu
     sample, pace = _sample(own, clock)
     if len(sample) < len(own) and not find_departure(sample, pace.interval, metrics):
         return
+    noise = 0.0
     for _ in range(_MOST_DEPARTURES):
         if not (found := find_departure(own, clock.interval, metrics)):
             return
-        yield found
+        # Stand-ins do not wander as the metric does, so the rest would seem to be calmer than it is.
+        noise = max(noise, found.noise)
+        yield found._replace(noise=noise)
         own = found.mended
 
 
