@@ -181,3 +181,14 @@ def test_a_leak_does_not_make_a_fault_of_the_wandering_before_it():
         memory[72:] += np.linspace(0, 2000, 48)
         frame = pd.DataFrame({"memory": memory}, pd.date_range("2026-03-02", periods=120, freq="min"))
         assert [first > 65 for first, _ in spans(diagnose(frame))] == [True]
+
+
+@pytest.mark.parametrize("first", [0, 30, 250])
+def test_traffic_that_halves_at_night_is_found_and_a_tenth_more_is_not(first):
+    level = 800 * (0.6 - 0.4 * np.cos(2 * np.pi * np.arange(5 * DAY) / DAY))
+    traffic = level * np.random.default_rng(first).normal(1, 0.05, 5 * DAY)
+    reference, today = timed(traffic[: 4 * DAY]), traffic[4 * DAY :]
+    assert spans(diagnose(timed(1.1 * today, 4 * DAY), reference)) == []
+    today[first : first + 30] /= 2
+    ((start, last),) = spans(diagnose(timed(today, 4 * DAY), reference))
+    assert abs(start - first) <= 3 and abs(last - first - 29) <= 3

@@ -33,4 +33,6 @@ def learn(
         find_period=find_daily_period,
     )
     model.habits = model.habits.minding_outages(traits.often_blank)
+    if not alone:
+        model.healthy.mind_quiet_hours()
     return model

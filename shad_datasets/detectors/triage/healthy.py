@@ -22,6 +22,12 @@ _SHORT_MARGIN = 6.0  # deviations, where there are too few rows to tell more
 # Two healthy systems may differ by so many deviations of a metric's noise, and of its swing over a cycle.
 _HARMLESS_NOISE, _HARMLESS_SWING = 2.5, 0.25
 _MOST_CYCLES = 15
+_SURE_DEVIATIONS = 4.0  # by which the noise must follow the level
+_QUIET_CYCLES = 3  # that it takes to tell an hour's own noise
+_QUIET_SHARE, _LEAST_SHARE = (
+    0.8,
+    0.5,
+)  # of the usual noise: below one an hour is quiet, and it counts as at least the other
 _DAY = 86400  # seconds
 _SMOOTH = 3.0  # times its median step, by which the level of such a metric moves
 _MOST_UNSEEN = 8.0
@@ -139,6 +145,7 @@ class Healthy:
         gaps = values - _at(self.profile, places)
         self.noise = 1.5 * few_cycles * median(np.abs(gaps))
         self.gaps = spread(gaps, _TAIL_ROWS).copy()
+        self._gap_places = spread(places, _TAIL_ROWS)
         self.single = Band.of(values, places, self.periodic, self.profile)
         self.lasting: Band | None = None
         if self.short:
@@ -172,6 +179,25 @@ class Healthy:
             band._replace(low=band.low - self.unseen, high=band.high + self.unseen)
             for band in (self.single, self.lasting)
         )
+
+    def mind_quiet_hours(self) -> None:
+        """Judge a lasting shift by the noise of its own hours, where those are quiet, as nights are for traffic.
+
+        Noise that follows the level shows that the metric scales, so that the day's swing excuses nothing at night.
+        """
+        size = len(self.profile)
+        if self.lasting is None or size == 1 or len(self.gaps) < _QUIET_CYCLES * size:
+            return
+        gaps = np.abs(self.gaps[:, self.periodic])
+        at_phase = _fold(gaps, self._gap_places, size).mean(axis=0)
+        nearby = scipy.ndimage.uniform_filter1d(at_phase, size // 6 + 1, axis=0, mode="wrap")
+        share = np.divide(nearby, gaps.mean(axis=0), out=np.ones_like(nearby), where=nearby > 0)
+        levels = self.profile[self._gap_places][:, self.periodic]
+        together = (gaps - gaps.mean(axis=0)) * (levels - levels.mean(axis=0))
+        scales = np.abs(together.sum(axis=0)) > _SURE_DEVIATIONS * np.linalg.norm(together, axis=0)
+        margin = self.lasting.margin[:, self.periodic]
+        narrowed = share.clip(min=_LEAST_SHARE) * (margin - _HARMLESS_SWING)
+        self.lasting.margin[:, self.periodic] = np.where(scales & (share < _QUIET_SHARE), narrowed, margin)
 
     def lull(self, standard: np.ndarray, places: np.ndarray | None, clock: Clock, alone: bool) -> np.ndarray | None:
         """What a quiet weekend takes from each cell, if the cycle is a day and no reference shows a weekend."""
