@@ -1,6 +1,7 @@
 """The catalog, the registry, the readers and the simulator."""
 
 import csv
+import os
 import shutil
 from collections import Counter
 from dataclasses import astuple
@@ -8,6 +9,7 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 import pytest
+from support import need
 
 from shad_datasets import load_series, load_source
 from shad_datasets.data.shad.annotations import read_annotation
@@ -124,6 +126,7 @@ def test_simulation_has_legacy_names_and_is_seeded(release, tmp_path):
 
 
 def test_chance_levels_of_the_full_simulation(tmp_path):
+    need(os.environ.get("SHAD_TEST_ALL"), "slow; set SHAD_TEST_ALL=1")
     expected = {"Single Disk": 0.023, "Simultaneous Disk": 0.070, "Asynchronous Disk": 0.051}
     expected |= {"Simultaneous SNode": 0.589, "Asynchronous SNode": 0.424}
     series, rng = load_series(simulate(tmp_path / "full")), np.random.default_rng(0)
