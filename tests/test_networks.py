@@ -419,9 +419,11 @@ def test_compiled_loops_give_what_torchs_operations_give(name, sizes, count, mon
         with torch.no_grad():
             judge = network.eval() if name == "paano" else network.eval().errors  # it embeds, and has no errors
             outcomes.append([*outcome, *network.buffers(), judge(windows.to(precision))])
+    # The bias of attention's keys has no gradient, so there only rounding is left to compare.
+    floor = 1e-7 if name in ("patchtst", "tranad", "anomaly_transformer") else 0
     for compiled, plain in zip(*outcomes, strict=True):
         if plain.is_floating_point():
-            assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item() + 1e-7)
+            assert_close(compiled.double(), plain, atol=1e-4 * plain.abs().max().item() + floor)
 
 
 @pytest.mark.parametrize("name", ["lstm_ad", "fits", "usad"])

@@ -14,7 +14,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 from ..detectors.inputs import fill_missing
 from ..detectors.triage import weekends
 from ..detectors.triage.counters import as_rates, find_counters, find_rare_counters, find_sawteeth
-from ..detectors.triage.cycles import Clock, Period
+from ..detectors.triage.cycles import DAY, Clock, Period
 from ..detectors.triage.findings import Findings
 from ..detectors.triage.frozen import find_frozen
 from ..detectors.triage.model import CLUSTERS_DIFFER, Recording
@@ -27,7 +27,7 @@ from ..detectors.windows import spread
 from ..metrics.events import find_events
 from .course.blocks import beyond_chance, block_levels, misfit_of, noise_of, row_noise
 from .course.calendar import Calendar
-from .course.cyclic import DAY, cycle_of, has_every_phase
+from .course.cyclic import cycle_of, has_every_phase
 from .course.departures import LONG, PLAIN_SHIFT, Departure, find_death, find_departure, find_in_calendar
 from .course.habits import DAYS_DIFFER, daily_peaks, day_of, habit_of, is_one_peak, with_stand_ins
 from .course.heavy_tails import may_be_scaled
@@ -250,8 +250,9 @@ def _follow(course: Course, column: int, own: np.ndarray, clock: Clock, traits: 
         changed |= dips != 0
         if not sure:
             course.at_midnight.append(column)
-    for found in () if changed.any() and repeats() else takewhile(take, _departures(own, clock, metrics)):
-        own, usual = found.mended, np.where(beyond > 0, found.usual, usual)
+    if not (changed.any() and repeats()):
+        for found in takewhile(take, _departures(own, clock, metrics)):
+            own, usual = found.mended, np.where(beyond > 0, found.usual, usual)
     if (peaks := daily_peaks(own, clock, PLAIN_SHIFT)) is not None:
         course.peaks[column] = peaks
     if changed.any():

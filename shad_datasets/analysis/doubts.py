@@ -1,4 +1,4 @@
-"""Say where a series with no reference reads either way.
+"""Say where a series with no reference, or a short one, reads either way.
 
 What lasts for hours may be a metric's habit at those hours, and only another such day can show that it is not. With no
 such witness, a change that comes as gently as a day's traffic does is a question, and any other is not certain.
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import binary_opening, median_filter
 
-from ..detectors.triage.cycles import Clock
+from ..detectors.triage.cycles import DAY, Clock
 from ..detectors.triage.findings import Findings
 from ..detectors.triage.healthy import Healthy
 from ..detectors.triage.robust import ENOUGH_ROWS, moving_mean
@@ -20,7 +20,6 @@ from ..detectors.triage.weekends import weekend_rows
 from ..detectors.windows import spread
 from .alone import Course
 from .course.blocks import loudest_noise, misfit_of
-from .course.cyclic import DAY
 from .course.habits import is_one_peak
 from .course.heavy_tails import has_edges
 from .course.settling import only_restarts
@@ -89,13 +88,13 @@ def _may_be_habit(own: slice, calm: np.ndarray, higher: bool, day: float, clock:
     rows = np.arange(own.start, own.stop)
     # The users' weekend may begin or end half a day from the clock's.
     east, west = (weekend_rows(len(calm), clock, zone) for zone in (12, -12))
-    quietest, busiest = 2 - (east | west) * 2, 2 - (east & west) * 2
+    may_rest, rests = east | west, east & west
     lags = np.rint(np.arange(-7, 8) * day).astype(int)[:, None]
     others = (rows + lags).clip(0, len(calm) - 1)
     # A quiet day cannot show that a busy one is too high, nor a busy day that a quiet one is too low.
-    alike = quietest[others] >= busiest[rows] if higher else busiest[others] <= quietest[rows]
+    alike = (~may_rest[others] | rests[rows]) if higher else (rests[others] | ~may_rest[rows])
     witnessed = (alike & calm[others] & (others == rows + lags)).any(axis=0)
-    weekly = len(calm) < _WORKING_DAYS * day and np.mean(quietest[calm if higher else own] == 0) > _MOSTLY
+    weekly = len(calm) < _WORKING_DAYS * day and np.mean(may_rest[calm if higher else own]) > _MOSTLY
     fits_a_day = len(rows) <= _MOST_HOURS * day / 24 or day == len(calm)
     return bool(witnessed.mean() < _LEAST_WITNESSED and (fits_a_day or weekly))
 

@@ -117,6 +117,7 @@ class Scale(NamedTuple):
         centred = values - mean
         deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
         if (extreme := (deviation < 1e-150) | np.isinf(deviation)).any():  # their squares leave a float's range
+            extreme &= centred.any(axis=0)  # flat metrics are common, and `hypot` is slow
             deviation[extreme] = np.hypot.reduce(centred[:, extreme] / np.sqrt(len(values)), axis=0, initial=0)
         # Rounding leaves a constant metric a tiny deviation, which would blow its last digit up to a signal.
         return cls(mean, np.where(deviation > 1e-10 * np.abs(mean), deviation, 1.0))

@@ -23,7 +23,6 @@ from .blocks import (
 )
 from .shapes import Fit, rough_shape, shape_beside
 
-DAY = 86400  # seconds
 LEAST_PERIOD, _FEW_CYCLES = 12, 6
 _HARMONICS, _ROUNDS = (1, 2, 3), 3
 _LEAST_SWING = 0.25  # of the largest; rows that swing less say little of the cycle
@@ -117,8 +116,8 @@ def _fit_with_period(values: np.ndarray, period: cycles.Period) -> Parts | None:
 
 def _periods(values: np.ndarray, plain: Parts, interval: float | None) -> Iterator[cycles.Period]:
     """Those that are worth a try."""
-    if interval and LEAST_PERIOD <= DAY / interval <= len(values) / 2:
-        yield cycles.Period(DAY / interval, by_clock=True)
+    if interval and LEAST_PERIOD <= cycles.DAY / interval <= len(values) / 2:
+        yield cycles.Period(cycles.DAY / interval, by_clock=True)
     # Changes over a few blocks keep the cycle, and lose a leak.
     lag = 2 * block_bounds(len(values))[1]
     period = period_of(plain.rest(), interval) or period_of(values[lag:] - values[:-lag], interval)

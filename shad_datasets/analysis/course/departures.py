@@ -88,8 +88,9 @@ def _brief_excursions(values: np.ndarray) -> np.ndarray:
     displaced, never = np.zeros(len(values)), np.zeros(len(values), dtype=bool)
     levels = median_filter(values, _LEAST_ROWS)  # two spikes have such jumps too
     found = list(excursions(levels, _JUMP * loudest_noise(values) or np.inf, never))
-    # More are part of a cycle.
-    for rows, sizes in found if len(found) <= _MOST_EXCURSIONS else ():
+    if len(found) > _MOST_EXCURSIONS:  # so many are part of a cycle
+        return displaced
+    for rows, sizes in found:
         if rows.stop < len(values) and len(sizes) < LONG * len(values):
             displaced[rows] = sizes
     return displaced

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ...detectors.triage import weekends
-from ...detectors.triage.cycles import Clock, Period, phases
+from ...detectors.triage.cycles import DAY, Clock, Period, phases
 from ...detectors.triage.robust import ENOUGH_ROWS, moving_mean
 from ...metrics.events import find_events
 from .blocks import block_levels, misfit_of, noise_of, row_noise
-from .cyclic import DAY, LEAST_PERIOD, cycle_of, has_every_phase, period_of
+from .cyclic import LEAST_PERIOD, cycle_of, has_every_phase, period_of
 
-SMOOTH = 0.2  # of a swell's height, in one row
+_SMOOTH = 0.2  # of a swell's height, in one row
 _DAY_EXPLAINS = 0.6  # the most that a cycle may leave of the misfit
 _LEAST_PEAK = 0.05  # of the rows
 DAYS_DIFFER = 1.5  # times; by so much one healthy day's peak may pass another's
@@ -60,7 +60,7 @@ def daily_peaks(values: np.ndarray, clock: Clock, least: float) -> np.ndarray | 
     near = maximum_filter1d(gaps, 2 * max(2, size // 32) + 1)
     order, counts = np.lexsort((near, places)), np.bincount(places)
     reached = near[order[np.cumsum(counts) - counts + (counts - 1) // 2]]
-    smooth = np.abs(np.diff(reached)).max() < SMOOTH * reached.max()
+    smooth = np.abs(np.diff(reached)).max() < _SMOOTH * reached.max()
     if reached.max() <= foot or not (day or smooth):
         return None
     return np.where(gaps > foot, gaps / reached[places].clip(min=max(foot / DAYS_DIFFER, 1e-9)), 0)

@@ -112,10 +112,8 @@ def best_shape(levels: np.ndarray) -> Fit:
 def shape_beside(levels: np.ndarray, others: np.ndarray) -> Fit:
     """The same by plain least squares, beside any mix of the `(block, term)` others. Its support is not measured."""
     tables, basis = _tables(len(levels)), linalg.orth(np.column_stack([np.ones(len(levels)), others]), rcond=1e-2)
-    products = tables.heights @ (levels - basis @ (levels @ basis))
     energies = (tables.squares - np.square(tables.heights @ basis).sum(axis=1)).clip(min=1e-9)
-    shape = np.argmax(products**2 / energies)
-    return Fit(tables.shapes[shape], float(products[shape] / energies[shape]), 0.0)
+    return shape_by_energies(levels - basis @ (levels @ basis), energies)
 
 
 def energies_by_gram(gram: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from .robust import block_starts, quantiles
 
 _SHORTEST = 12  # rows; the forecast sees anything shorter
 _LEAST_PROMINENCE = 0.12
-_DAY = 86400  # seconds
-_CALENDAR = (_DAY // 24, _DAY, 7 * _DAY)
+DAY = 86400  # seconds
+_CALENDAR = (DAY // 24, DAY, 7 * DAY)
 _NEIGHBOURS = 6
 _MOST_CELLS = 2**20
 
@@ -115,9 +115,9 @@ def find_period(standard: np.ndarray, interval: float | None) -> Period | None:
 def find_daily_period(standard: np.ndarray, interval: float | None) -> Period | None:
     """The same, but a metric with a beat of its own, such as a sawtooth, cannot outvote as many that keep to a day."""
     period = find_period(standard, interval)
-    if not (period and interval and _SHORTEST <= _DAY / interval <= len(standard) / 2):
+    if not (period and interval and _SHORTEST <= DAY / interval <= len(standard) / 2):
         return period
-    day, tamed = Period(_DAY / interval), _tamed(standard)
+    day, tamed = Period(DAY / interval), _tamed(standard)
     if period.by_clock and period.rows >= day.rows:
         return period
     closer = _change(tamed, day.rows) < _change(tamed, period.rows)

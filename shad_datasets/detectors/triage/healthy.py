@@ -11,7 +11,7 @@ import scipy
 
 from ..windows import spread
 from . import cycles, weekends
-from .cycles import Clock, Period, PeriodFinder
+from .cycles import DAY, Clock, Period, PeriodFinder
 from .robust import ENOUGH_ROWS, blocks, median, middles, moving_mean, spikiness, spiky, typical_peak
 from .views import LEVEL_ROWS
 
@@ -24,11 +24,8 @@ _HARMLESS_NOISE, _HARMLESS_SWING = 2.5, 0.25
 _MOST_CYCLES = 15
 _SURE_DEVIATIONS = 4.0  # by which the noise must follow the level
 _QUIET_CYCLES = 3  # that it takes to tell an hour's own noise
-_QUIET_SHARE, _LEAST_SHARE = (
-    0.8,
-    0.5,
-)  # of the usual noise: below one an hour is quiet, and it counts as at least the other
-_DAY = 86400  # seconds
+_QUIET_SHARE = 0.8  # of the usual noise; an hour with less is quiet
+_LEAST_SHARE = 0.5  # of its margin, which a quiet hour keeps
 _SMOOTH = 3.0  # times its median step, by which the level of such a metric moves
 _MOST_UNSEEN = 8.0
 _UNDERSTATED = 1.5  # the medians of stretches miss the ends of a move
@@ -168,12 +165,12 @@ class Healthy:
     def allow_for_the_rest_of_the_day(self, parts: list[np.ndarray], judged_seconds: float) -> None:
         """Widen the range of a metric that moved smoothly in a reference of some hours, as a daily cycle does."""
         seconds = sum(map(len, parts)) * (self.clock.interval or 0)
-        if self.lasting is None or not 0 < seconds < _DAY or seconds + judged_seconds < _DAY / 4:
+        if self.lasting is None or not 0 < seconds < DAY or seconds + judged_seconds < DAY / 4:
             return
         moved = np.ptp([median(block) for block in np.array_split(max(parts, key=len), 8)], axis=0)
         smooth = moved > _SMOOTH * median(np.abs(np.diff(max(parts, key=len), axis=0)))
         # At worst those hours lay around the top or the bottom of a wave.
-        times = min(2 / (1 - np.cos(np.pi * seconds / _DAY)) - 1, 2 * judged_seconds / seconds, _MOST_UNSEEN)
+        times = min(2 / (1 - np.cos(np.pi * seconds / DAY)) - 1, 2 * judged_seconds / seconds, _MOST_UNSEEN)
         self.unseen = _UNDERSTATED * times * moved * (smooth & ~self.periodic)
         self.single, self.lasting = (
             band._replace(low=band.low - self.unseen, high=band.high + self.unseen)
@@ -202,7 +199,7 @@ class Healthy:
     def lull(self, standard: np.ndarray, places: np.ndarray | None, clock: Clock, alone: bool) -> np.ndarray | None:
         """What a quiet weekend takes from each cell, if the cycle is a day and no reference shows a weekend."""
         period, interval = self.period, self.clock.interval
-        if places is None or not (period and interval and np.isclose(period.rows * interval, _DAY)):
+        if places is None or not (period and interval and np.isclose(period.rows * interval, DAY)):
             return None
         if (self.saw_weekend and not alone) or not weekends.has_weekend(len(standard), clock):
             return None

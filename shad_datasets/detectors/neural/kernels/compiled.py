@@ -1,7 +1,7 @@
 """What the compiled loops share.
 
 A call to the C library's `exp` or `log` keeps a loop from working on eight values at once, so those are polynomials
-here. They are right to a few units in the last place, and pass NaN on.
+here. They are right to about a millionth, and pass NaN on.
 """
 
 from typing import Any
@@ -20,8 +20,6 @@ compiled_sum: Any = compiler(fastmath={"contract", "reassoc"})
 # Arrays of two and three axes, contiguous or in any layout.
 DENSE_2, DENSE_3 = types.float32[:, ::1], types.float32[:, :, ::1]
 STRIDED_2, STRIDED_3 = types.float32[:, :], types.float32[:, :, :]
-
-WIDEST = 64  # of a layer that is compiled. Beyond it matrix products take the time, and torch shares those among cores.
 
 Array = np.ndarray
 # A plain number would make a whole expression double precision.
@@ -56,8 +54,13 @@ def on_cpu(values: Tensor) -> bool:
     return values.device.type == "cpu" and values.dtype == torch.float32
 
 
+def is_narrow(values: Tensor, width: int) -> bool:
+    """The same, for a layer of this width. In a wide one products take the time, which torch shares among cores."""
+    return on_cpu(values) and width <= 64
+
+
 def with_few_threads(values: Tensor) -> bool:
-    """The same, for a loop that takes the place of work which torch would share among its threads. The loop has one."""
+    """`on_cpu`, for a loop that takes the place of work which torch would share among its threads. The loop has one."""
     return on_cpu(values) and torch.get_num_threads() <= 4
 
 
@@ -107,7 +110,7 @@ def log(x: single) -> single:
 
 @compiled_sum
 def summed_logs(values: Array) -> float:
-    """For positive values, in a third of the time: their exponents are added up, and their mantissas multiplied."""
+    """For positive values, with one log for many: their exponents are added up, and their mantissas multiplied."""
     total = 0.0
     for first in range(0, len(values), 96):  # so many mantissas, each under 2, cannot overflow
         part, doublings, product = values[first : first + 96].view(np.int32), np.int32(0), ONE

@@ -14,16 +14,15 @@ from torch.nn.functional import softplus
 from .compiled import (
     HALF,
     ONE,
-    WIDEST,
     ZERO,
     Array,
     array,
     compiled,
     compiled_sum,
     exp,
+    is_narrow,
     log,
     log1p,
-    on_cpu,
     single,
     summed_logs,
 )
@@ -83,7 +82,9 @@ def _by_blocks(
         total += _surprise(
             outputs[0].ravel(), outputs[1].ravel(), rows[block].ravel(), least, own.ravel(), out.size > 0
         )
-        for part in range(2 if by_hidden.size else 0):
+        if not by_hidden.size:
+            continue
+        for part in range(2):
             multiply(outputs[part, :count], weight[part], by_hidden[block], part > 0)
             multiply(with_ones[:count].T, outputs[part, :count], by_transposed[part], True)
     return total
@@ -123,12 +124,9 @@ class GaussianHead(nn.Linear):
         super().__init__(hidden, 2 * metrics)
         self.least = least
 
-    def _compiles(self, hidden: Tensor) -> bool:
-        return on_cpu(hidden) and self.in_features <= WIDEST
-
     def surprise(self, hidden: Tensor, windows: Tensor) -> Tensor:
         """Each cell's negative log likelihood above its least."""
-        if self._compiles(hidden) and not torch.is_grad_enabled():
+        if is_narrow(hidden, self.in_features) and not torch.is_grad_enabled():
             cells = windows.new_empty(windows.shape)
             _compiled(hidden, self.weight, self.bias, windows, self.least, cells, hidden[:0])
             return cells
@@ -137,6 +135,6 @@ class GaussianHead(nn.Linear):
         return (deviation / self.least).log() + ((mean - windows) / deviation).square() / 2
 
     def mean_surprise(self, hidden: Tensor, windows: Tensor) -> Tensor:
-        if not self._compiles(hidden):
+        if not is_narrow(hidden, self.in_features):
             return self.surprise(hidden, windows).mean()
         return _MeanSurprise.apply(hidden, self.weight, self.bias, windows, self.least, torch.is_grad_enabled())

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .compiled import WIDEST, ZERO, Array, array, compiled, on_cpu
+from .compiled import ZERO, Array, array, compiled, is_narrow
 from .products import multiply
 
 _BLOCK = 96  # rows
@@ -64,7 +64,7 @@ class NarrowLinear(nn.Linear):
         self.rectified = rectified
 
     def forward(self, values: Tensor) -> Tensor:
-        if on_cpu(values) and max(self.weight.shape) <= WIDEST:
+        if is_narrow(values, max(self.weight.shape)):
             floor = np.float32(0 if self.rectified else -np.inf)
             return _Layer.apply(values.flatten(0, -2), self.weight, self.bias, floor).unflatten(0, values.shape[:-1])
         outputs = super().forward(values)

@@ -13,7 +13,7 @@ from torch.nn.functional import max_pool1d, pad
 
 from ..layers import convolve_rows
 from ..overlap import distinct_rows
-from .compiled import WIDEST, ZERO, Array, array, compiled, on_cpu
+from .compiled import ZERO, Array, array, compiled, is_narrow
 from .products import copy, multiply
 
 _BLOCK = 204  # rows whose product is held at once
@@ -119,6 +119,6 @@ class _Stage(torch.autograd.Function):
 
 def convolve_and_pool(convolution: nn.Conv1d, inputs: Tensor, length: int) -> Tensor:
     """For the first `length` rows of each window, with zeros beyond their ends."""
-    if on_cpu(inputs) and convolution.out_channels <= WIDEST:
+    if is_narrow(inputs, convolution.out_channels):
         return _Stage.apply(inputs, convolution.weight, convolution.bias, length)
     return max_pool1d(convolve_rows(convolution, inputs[:, :length]).mT, 2, ceil_mode=True).relu().mT

@@ -19,12 +19,11 @@ from .compiled import (
     DENSE_3,
     ONE,
     STRIDED_3,
-    WIDEST,
     Array,
     array,
     compiled,
     compiled_once,
-    on_cpu,
+    is_narrow,
     room,
     sigmoid,
     single,
@@ -184,20 +183,22 @@ class _Layer(torch.autograd.Function):
             input_weight = input_weight[:0]
         outputs = inputs.new_empty(count, steps, width)
         context.arrays = inputs.detach().numpy(), *map(array, (input_weight, state_weight, gates, states, memory))
-        _loops()[0](*context.arrays, array(outputs))
+        forward, _ = _loops()
+        forward(*context.arrays, array(outputs))
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (count, steps, size), wanted = context.arrays[0].shape, context.needs_input_grad[1]
         by_inputs = gradients[0].new_empty(count if wanted else 0, steps, size)
-        by_weights = _loops()[1](*context.arrays, array(gradients[0]), array(by_inputs))
+        _, backward = _loops()
+        by_weights = backward(*context.arrays, array(gradients[0]), array(by_inputs))
         return None, by_inputs if wanted else None, *(torch.from_numpy(part).T for part in by_weights)
 
 
 def states_of(network: nn.LSTM | nn.GRU, windows: Tensor) -> Tensor:
     """`network(windows)[0]`, for one that has its batch first and runs one way."""
-    if not on_cpu(windows) or network.hidden_size > WIDEST:
+    if not is_narrow(windows, network.hidden_size):
         return network(windows)[0]
     for parameters in network.all_weights:
         with_biases = (torch.column_stack((parameters[which], parameters[which + 2])) for which in range(2))

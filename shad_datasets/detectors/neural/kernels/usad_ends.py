@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from ..layers import UnitRange
-from .compiled import ONE, WIDEST, ZERO, Array, array, compiled, compiled_sum, on_cpu, room, sigmoid, single
+from .compiled import ONE, ZERO, Array, array, compiled, compiled_sum, is_narrow, on_cpu, room, sigmoid, single
 from .products import multiply, transpose
 
 _BLOCK = 48  # cells
@@ -72,9 +72,10 @@ def _backward(
 
 
 @compiled
-def _error_and_gradient(hidden: Array, weight: Array, bias: Array, cells: Array, *gradients: Array) -> float:
+def _error_and_gradient(
+    hidden: Array, weight: Array, bias: Array, cells: Array, by_hidden: Array, by_weight: Array, by_bias: Array
+) -> float:
     """The squared error, with the gradients of half of it unless those are empty. No rebuilt cell is kept."""
-    by_hidden, by_weight, by_bias = gradients[0], gradients[1], gradients[2]
     error, transposed = 0.0, hidden.T.copy()
     scratch, by_block = np.empty_like(cells[:_BLOCK]), np.empty_like(cells[:_BLOCK])
     for first in range(0, len(cells), _BLOCK):
@@ -179,13 +180,9 @@ class _Rebuild(torch.autograd.Function):
         return *by_decoder, None, by_reader
 
 
-def _compiles(values: Tensor, width: int) -> bool:
-    return on_cpu(values) and width <= WIDEST
-
-
 def as_columns(windows: Tensor, unit: UnitRange, width: int) -> Tensor:
     """The `cells` of these windows, on the unit scale, for a hidden layer of this width."""
-    if not _compiles(windows, width):
+    if not is_narrow(windows, width):
         return unit(windows).flatten(1).T
     cells = room(*windows.shape[1:], len(windows))
     _scale_and_transpose(*map(array, (windows, unit.factor, unit.shift, cells)))
@@ -194,19 +191,19 @@ def as_columns(windows: Tensor, unit: UnitRange, width: int) -> Tensor:
 
 def read(cells: Tensor, reader: Tensor) -> Tensor:
     """The first layer's product, as `(window, hidden)`."""
-    return _Read.apply(cells, reader) if _compiles(cells, reader.shape[1]) else cells.T @ reader
+    return _Read.apply(cells, reader) if is_narrow(cells, reader.shape[1]) else cells.T @ reader
 
 
 def rebuilding_error(hidden: Tensor, last: nn.Linear, cells: Tensor) -> Tensor:
     """The mean squared error of a decoder's output, from its last hidden layer."""
-    if _compiles(cells, last.in_features):
+    if is_narrow(cells, last.in_features):
         return _Error.apply(torch.is_grad_enabled(), hidden, last.weight, last.bias, cells)
     return mse_loss(last(hidden).sigmoid_(), cells.T)
 
 
 def rebuild(hidden: Tensor, last: nn.Linear, cells: Tensor, reader: Tensor) -> tuple[Tensor, Tensor]:
     """That error, and the first layer's product with the decoder's output."""
-    if _compiles(cells, last.in_features):
+    if is_narrow(cells, last.in_features):
         return _Rebuild.apply(hidden, last.weight, last.bias, cells, reader)
     rebuilt = last(hidden).sigmoid_()
     return mse_loss(rebuilt, cells.T), rebuilt @ reader
